@@ -1,0 +1,35 @@
+include(FindHeaders)
+hyperfold_find_boost()
+find_package(Threads REQUIRED)
+
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS src/*.cpp)
+add_library(hyperfold-host SHARED ${sources})
+add_library(Hyperfold::host ALIAS hyperfold-host)
+set_target_properties(hyperfold-host PROPERTIES
+  EXPORT_NAME host
+  LIBRARY_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/lib"
+  INTERPROCEDURAL_OPTIMIZATION_RELEASE ON
+  LINK_DEPENDS "${CMAKE_CURRENT_SOURCE_DIR}/exports.map"
+  VISIBILITY_INLINES_HIDDEN ON)
+target_include_directories(hyperfold-host
+  PUBLIC $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/include> $<INSTALL_INTERFACE:include>
+  PRIVATE src)
+target_include_directories(hyperfold-host SYSTEM PRIVATE ${HYPERFOLD_BOOST_INCLUDE_DIR})
+target_compile_definitions(hyperfold-host PRIVATE
+  BOOST_DLL_USE_STD_FS
+  HYPERFOLD_VERSION="${PROJECT_VERSION}")
+target_compile_options(hyperfold-host PRIVATE -fno-semantic-interposition)
+target_link_libraries(hyperfold-host PUBLIC Hyperfold::sdk PRIVATE Threads::Threads ${CMAKE_DL_LIBS})
+# Only our own namespace is exported, so that an embedding program may bring another Boost.
+target_link_options(hyperfold-host PRIVATE
+  "LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/exports.map"
+  "LINKER:-Bsymbolic-functions"
+  "LINKER:-z,nodelete")
+
+# The private headers, for the bindings and the unit tests.
+add_library(hyperfold-host-internals INTERFACE)
+target_include_directories(hyperfold-host-internals INTERFACE src)
+target_link_libraries(hyperfold-host-internals INTERFACE Hyperfold::host)
+
+install(TARGETS hyperfold-host EXPORT HyperfoldTargets LIBRARY DESTINATION lib)
+install(DIRECTORY include/ DESTINATION include)

@@ -1,0 +1,143 @@
+#pragma once
+
+#include <filesystem>
+#include <functional>
+#include <hyperfold/explanation.hpp>
+#include <hyperfold/operation_id.hpp>
+#include <hyperfold/tensor.hpp>
+#include <hyperfold/trace.hpp>
+#include <memory>
+#include <optional>
+#include <span>
+#include <string>
+#include <variant>
+#include <vector>
+
+namespace hyperfold {
+
+namespace detail {
+struct ContextState;
+struct OperationEntry;
+}  // namespace detail
+
+struct ContextOptions {
+  /// 0 follows HYPERFOLD_NUM_THREADS, OMP_NUM_THREADS, the affinity mask and the cgroup quota.
+  Index cpu_threads = 0;
+  /// Calls with fewer multiply-adds than this stay on the calling thread.
+  Index parallel_work_threshold = 32768;
+  /// The bundled plug-ins to load, by folder or id. Unset means all that fit the machine.
+  std::optional<std::vector<std::string>> plugins{};
+  /// Where the bundled plug-ins are. Empty means beside the host library.
+  std::filesystem::path plugin_directory{};
+};
+
+struct PluginRecord {
+  std::string id;
+  std::string version;
+  /// The folder of a bundled plug-in; empty for any other.
+  std::string folder;
+  std::filesystem::path path;
+  bool loaded = false;
+  bool fallback = false;
+  /// Why it was skipped.
+  std::string reason;
+  std::vector<std::string> missing_cpu_features;
+  /// It was asked for and fits the machine, but something is wrong with it.
+  bool broken = false;
+};
+
+struct Attribute {
+  std::string name;
+  std::variant<Index, double, std::vector<Index>> value;
+};
+
+/// What to do when one item of a batch has no result.
+enum class OnFailure : std::uint8_t { Throw, FillNan };
+
+struct CallOptions {
+  std::vector<Attribute> attributes{};
+  /// None: the operands' common dtype, with halves as single precision.
+  DType compute_dtype = DType::None;
+  OnFailure on_failure = OnFailure::Throw;
+  /// Polled on the calling thread during long calls. Returning true cancels the call.
+  std::function<bool()> interrupted{};
+};
+
+struct OutputDescription {
+  /// None if the caller chooses.
+  DType dtype = DType::None;
+  /// An extent is -1 if the caller chooses.
+  Shape shape;
+};
+
+/// An operation resolved in one context, and valid for as long as that context.
+class Operation {
+ public:
+  explicit Operation(const detail::OperationEntry& entry) : entry_(&entry) {}
+  const detail::OperationEntry& entry() const { return *entry_; }
+
+ private:
+  const detail::OperationEntry* entry_;
+};
+
+/// The views of a call's inputs or outputs, in the contract's order: a braced list or a range.
+class Tensors : public std::span<const Tensor> {
+ public:
+  using std::span<const Tensor>::span;
+  Tensors(std::initializer_list<Tensor> list)
+      : std::span<const Tensor>(list.begin(), list.size()) {}
+};
+
+/// A sealed catalogue and the threads that serve it. Copies share both, and any number of threads
+/// may use one at once.
+class Context {
+ public:
+  /// Loads the bundled plug-ins. ContextBuilder adds others.
+  explicit Context(ContextOptions options = {});
+  explicit Context(std::shared_ptr<const detail::ContextState> state) : state_(std::move(state)) {}
+
+  /// Looks a name up once, for calls that then compare no strings.
+  Operation operation(const OperationId& id) const;
+  /// Sorted by name, then version.
+  std::vector<OperationId> operations() const;
+  const std::vector<PluginRecord>& plugins() const;
+  /// The thread count in force, the caller's thread included.
+  Index cpu_threads() const;
+
+  /// Checks the inputs, and says what outputs they need.
+  std::vector<OutputDescription> infer(Operation operation, Tensors inputs,
+                                       const CallOptions& options = {}) const;
+
+  /// A refused call leaves the outputs as they were. After a numerical failure they hold anything.
+  void execute(Operation operation, Tensors inputs, Tensors outputs,
+               const CallOptions& options = {}) const;
+  void execute(const OperationId& id, Tensors inputs, Tensors outputs,
+               const CallOptions& options = {}) const {
+    execute(operation(id), inputs, outputs, options);
+  }
+
+  /// Runs nothing. Without outputs it assumes packed ones.
+  Explanation explain(Operation operation, Tensors inputs, Tensors outputs = {},
+                      const CallOptions& options = {}) const;
+
+  /// Copies between tensors of one shape through the plug-ins' converters.
+  void convert(const Tensor& source, const Tensor& target) const;
+
+  Trace trace() const { return Trace(state_); }
+
+  const detail::ContextState& state() const { return *state_; }
+
+ private:
+  std::shared_ptr<const detail::ContextState> state_;
+};
+
+std::string_view version();
+
+/// The features that manifests can ask for and that this CPU and operating system support, less
+/// those in HYPERFOLD_DISABLE_CPU_FEATURES.
+std::vector<std::string> cpu_features();
+
+/// The folder of the bundled plug-ins.
+std::filesystem::path bundled_plugin_directory();
+
+}  // namespace hyperfold

@@ -1,0 +1,39 @@
+#pragma once
+
+#include <hyperfold/plugin.h>
+
+#include <filesystem>
+#include <hyperfold/context.hpp>
+#include <memory>
+
+namespace hyperfold {
+
+/// Collects plug-ins, then seals them into a Context. A call that throws leaves it as it was.
+class ContextBuilder {
+ public:
+  /// Loads the bundled plug-ins that `options` selects.
+  explicit ContextBuilder(ContextOptions options = {});
+  ContextBuilder(ContextBuilder&&) noexcept;
+  ContextBuilder& operator=(ContextBuilder&&) noexcept;
+  ~ContextBuilder();
+
+  /// Loads a manifest (*.json) or a bare library. Its kernels come before the bundled ones when
+  /// they accept a call or, as a fallback, after them.
+  ContextBuilder& load_plugin(const std::filesystem::path& path, bool fallback = false);
+
+  /// Adds a plug-in that is linked into the program. Its tables must outlive the context.
+  ContextBuilder& add_plugin(const hf_plugin& descriptor, bool fallback = false);
+
+  const std::vector<PluginRecord>& plugins() const;
+
+  /// The builder cannot be used afterwards.
+  Context build() &&;
+
+ private:
+  struct State;
+  State& state() const;
+
+  std::unique_ptr<State> state_;
+};
+
+}  // namespace hyperfold

@@ -1,0 +1,33 @@
+#pragma once
+
+#include <hyperfold/types.hpp>
+#include <string>
+#include <vector>
+
+namespace hyperfold {
+
+struct RejectedKernel {
+  std::string plugin;
+  std::string kernel;
+  std::string reason;
+};
+
+/// What a call would do.
+struct Explanation {
+  std::string operation;
+  std::string plugin;
+  std::string kernel;
+  BackendKind backend = BackendKind::CpuScalar;
+  DType compute_dtype = DType::None;
+  /// One line for each operand that is converted through scratch.
+  std::vector<std::string> adaptations;
+  Index threads = 1;
+  /// An estimate over all threads, adaptations and nested calls included.
+  Index scratch_bytes = 0;
+  /// The operation's other kernels for this compute dtype.
+  std::vector<RejectedKernel> rejected;
+  /// The distinct nested calls that the kernel makes.
+  std::vector<Explanation> children;
+};
+
+}  // namespace hyperfold

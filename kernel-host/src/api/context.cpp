@@ -1,0 +1,107 @@
+#include <hyperfold/context.hpp>
+#include <hyperfold/context_builder.hpp>
+
+#include "dispatch/adaptation.hpp"
+#include "dispatch/dispatch.hpp"
+#include "message.hpp"
+#include "spelling.hpp"
+
+namespace hyperfold {
+namespace {
+
+using detail::Dispatch;
+
+/// Checks a call's inputs and gives the dispatch to `action`. Errors get the operation's name.
+template <class Action>
+auto with_dispatch(const Context& context, Operation operation, Tensors inputs,
+                   const CallOptions& options, bool will_run, const Action& action) {
+  const detail::Contract& contract = *operation.entry().contract;
+  try {
+    detail::AttributeValues attributes;
+    if (!options.attributes.empty()) {
+      attributes = detail::resolve_attributes(contract, options.attributes);
+    }
+    Dispatch dispatch(
+        context.state(), operation.entry(), inputs,
+        {attributes, static_cast<hf_dtype>(options.compute_dtype), options.on_failure, will_run});
+    return action(dispatch);
+  } catch (const Error& error) {
+    throw Error(error.kind(), detail::concat(contract.id.name(), ": ", error.what()), error.index(),
+                error.pivot());
+  }
+}
+
+std::vector<OutputDescription> outputs_of(const Dispatch& dispatch) {
+  std::vector<OutputDescription> outputs(dispatch.shape().contract().output_count());
+  for (std::size_t index = 0; index < outputs.size(); ++index) {
+    outputs[index].dtype = DType{dispatch.shape().output_dtype(index)};
+    dispatch.shape().output_shape(index, outputs[index].shape);
+  }
+  return outputs;
+}
+
+}  // namespace
+
+std::string_view version() { return HYPERFOLD_VERSION; }
+
+Context::Context(ContextOptions options) : Context(ContextBuilder(std::move(options)).build()) {}
+
+Operation Context::operation(const OperationId& id) const {
+  if (const detail::OperationEntry* entry = state_->catalogue.find(id); entry != nullptr) {
+    return Operation(*entry);
+  }
+  std::vector<std::string> known;
+  std::ranges::transform(operations(), std::back_inserter(known), &OperationId::canonical);
+  detail::fail(ErrorKind::UnknownOperation, "no loaded plug-in declares the operation ",
+               id.canonical(), detail::suggestion(id.canonical(), known));
+}
+
+std::vector<OperationId> Context::operations() const {
+  std::vector<OperationId> ids;
+  for (const detail::OperationEntry& entry : state_->catalogue.operations()) {
+    ids.push_back(entry.contract->id);
+  }
+  return ids;
+}
+
+const std::vector<PluginRecord>& Context::plugins() const { return state_->records; }
+
+Index Context::cpu_threads() const { return state_->pool.threads(); }
+
+std::vector<OutputDescription> Context::infer(Operation operation, Tensors inputs,
+                                              const CallOptions& options) const {
+  return with_dispatch(*this, operation, inputs, options, false, outputs_of);
+}
+
+void Context::execute(Operation operation, Tensors inputs, Tensors outputs,
+                      const CallOptions& options) const {
+  with_dispatch(*this, operation, inputs, options, true, [&](Dispatch& dispatch) {
+    dispatch.bind(outputs);
+    if (options.interrupted) {
+      detail::Cancellation cancellation(options.interrupted);
+      dispatch.run(&cancellation);
+    } else {
+      dispatch.run();
+    }
+  });
+}
+
+Explanation Context::explain(Operation operation, Tensors inputs, Tensors outputs,
+                             const CallOptions& options) const {
+  return with_dispatch(*this, operation, inputs, options, false, [&](Dispatch& dispatch) {
+    std::vector<Tensor> assumed;
+    if (outputs.empty()) {
+      for (const OutputDescription& output : outputs_of(dispatch)) {
+        assumed.emplace_back(nullptr, output.dtype, output.shape);
+      }
+    }
+    dispatch.bind(outputs.empty() ? Tensors(assumed) : outputs);
+    return dispatch.explain();
+  });
+}
+
+void Context::convert(const Tensor& source, const Tensor& target) const {
+  detail::convert(*state_, source, target);
+}
+
+}  // namespace hyperfold

@@ -1,0 +1,45 @@
+#pragma once
+
+#include <array>
+#include <vector>
+
+#include "catalogue/plugin.hpp"
+
+namespace hyperfold::detail {
+
+class Catalogue;
+
+struct OperationEntry {
+  const Catalogue* catalogue = nullptr;
+  const Contract* contract = nullptr;
+  /// Best first.
+  std::vector<const Kernel*> kernels;
+  /// By principal dtype, the kernels that can take it without loss, best first.
+  std::array<std::vector<const Kernel*>, dtype_count> candidates;
+};
+
+/// The sealed tables. Nothing in them changes, so any thread reads them without a lock.
+class Catalogue {
+ public:
+  explicit Catalogue(Plugins plugins);
+  Catalogue(const Catalogue&) = delete;
+  Catalogue& operator=(const Catalogue&) = delete;
+
+  /// Sorted by id.
+  const std::vector<OperationEntry>& operations() const { return operations_; }
+  const OperationEntry* find(const OperationId& id) const;
+  /// The best converter for these dtypes, locations and flags, or null.
+  const Converter* find_converter(const hf_view& source, const hf_view& target) const;
+
+ private:
+  void index_operations();
+  void index_converters();
+
+  Plugins plugins_;
+  std::vector<OperationEntry> operations_;
+  std::array<std::array<std::vector<const Converter*>, dtype_count>, dtype_count> converters_;
+};
+
+constexpr bool is_device(hf_location location) { return location == HF_CUDA_DEVICE; }
+
+}  // namespace hyperfold::detail

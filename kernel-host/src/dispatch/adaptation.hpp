@@ -1,0 +1,45 @@
+// Giving a kernel the formats that it asked for, through the plug-ins' converters.
+#pragma once
+
+#include "dispatch/scope.hpp"
+#include "dispatch/view.hpp"
+
+namespace hyperfold::detail {
+
+inline bool has_layout(const hf_view& view, std::uint32_t layout) {
+  if (layout == HF_STRIDED) {
+    return true;
+  }
+  Index packed = 1;
+  for (std::uint32_t step = 0; step < view.rank; ++step) {
+    const std::uint32_t axis = layout == HF_ROW_MAJOR ? view.rank - 1 - step : step;
+    if (view.extents[axis] > 1 && view.strides[axis] != packed) {
+      return element_count(view) == 0;
+    }
+    packed *= view.extents[axis];
+  }
+  return true;
+}
+
+inline bool has_format(const hf_view& view, const hf_format& format) {
+  const std::uint32_t unwanted =
+      (view.flags & ~format.flags) | (format.flags & HF_SPLIT & ~view.flags);
+  return view.dtype == format.dtype && unwanted == 0 && has_layout(view, format.layout);
+}
+
+/// The packed stand-in for `view` in `format`, without memory yet. A repeated item stays repeated.
+hf_view adapted_view(const hf_view& view, const hf_format& format);
+
+/// Gives an adapted view memory for `count` items.
+hf_status allocate(hf_view& view, Index count, Frame& frame, hf_error& error);
+
+hf_status convert(const Scope& scope, Index threads, const hf_view& source, const hf_view& target,
+                  Index count, hf_error& error);
+
+/// Copies a whole tensor. Throws.
+void convert(const ContextState& context, const Tensor& source, const Tensor& target);
+
+/// Such as "float16 to float32, row-major".
+std::string describe_adaptation(const hf_view& view, const hf_format& format);
+
+}  // namespace hyperfold::detail

@@ -1,0 +1,54 @@
+#include "dispatch/batch_fold.hpp"
+
+namespace hyperfold::detail {
+
+void BatchFold::merge_last() {
+  if (axes_.size() < 2) {
+    return;
+  }
+  const Axis& inner = axes_.back();
+  Axis& outer = axes_[axes_.size() - 2];
+  for (std::size_t view = 0; view < view_count_; ++view) {
+    if (outer.strides[view] != inner.strides[view] * inner.extent) {
+      return;
+    }
+  }
+  outer.extent *= inner.extent;
+  std::copy_n(inner.strides.begin(), view_count_, outer.strides.begin());
+  axes_.pop_back();
+}
+
+void BatchFold::choose_inner_axis() {
+  Index step = 1;
+  for (std::size_t axis = axes_.size(); axis-- > 0;) {
+    axes_[axis].position_step = step;
+    step *= axes_[axis].extent;
+  }
+  // The last axis is the most local, but below this length the calls would cost more than the work.
+  constexpr Index shortest_useful_run = 16;
+  if (axes_.size() > 1 && axes_.back().extent < shortest_useful_run) {
+    Axis* longest = std::ranges::max_element(axes_, {}, &Axis::extent);
+    std::rotate(longest, longest + 1, axes_.end());
+  }
+}
+
+BatchFold::Run BatchFold::seek(Index first, Index end, Views& views) const {
+  if (axes_.empty()) {
+    return {1, 0, 1};
+  }
+  Run run{std::min(end - first, inner_extent() - first % inner_extent()), 0,
+          axes_.back().position_step};
+  Index rest = first;
+  for (std::size_t index = axes_.size(); rest > 0;) {
+    const Axis& axis = axes_[--index];
+    const Index coordinate = rest % axis.extent;
+    rest /= axis.extent;
+    run.position += coordinate * axis.position_step;
+    for (std::size_t view = 0; view < view_count_; ++view) {
+      advance(views[view], coordinate * axis.strides[view]);
+    }
+  }
+  return run;
+}
+
+}  // namespace hyperfold::detail

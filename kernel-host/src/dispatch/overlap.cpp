@@ -1,0 +1,141 @@
+#include "dispatch/overlap.hpp"
+
+#include <cstdlib>
+
+namespace hyperfold::detail {
+namespace {
+
+struct Step {
+  Index extent;
+  Index bytes;
+};
+
+/// A set of bytes: runs of `run` bytes from `first`, repeated along steps that are sorted with the
+/// longest last.
+struct Region {
+  Index first = 0;
+  Index run = 0;
+  InlineVector<Step, max_rank> steps;
+
+  Region(const Tensor& tensor, const void* plane)
+      : first(reinterpret_cast<std::intptr_t>(plane)),
+        run(size_of(tensor.dtype) / (tensor.imaginary != nullptr ? 2 : 1)) {
+    for (std::size_t axis = 0; axis < tensor.rank(); ++axis) {
+      if (const Index extent = tensor.shape[axis]; extent > 1) {
+        const Index bytes = tensor.strides[axis] * run;
+        first += std::min<Index>(0, bytes * (extent - 1));
+        steps.push_back({extent, std::abs(bytes)});
+      }
+    }
+    std::ranges::sort(steps, {}, &Step::bytes);
+  }
+
+  Index end() const {
+    Index last = first + run;
+    for (const Step& step : steps) {
+      last += step.bytes * (step.extent - 1);
+    }
+    return last;
+  }
+
+  /// Folds steps that leave no gap into the run.
+  void merge_runs() {
+    while (!steps.empty() && steps[0].bytes <= run) {
+      run += steps[0].bytes * (steps[0].extent - 1);
+      std::rotate(steps.begin(), steps.begin() + 1, steps.end());
+      steps.pop_back();
+    }
+  }
+
+  Index longest_step() const { return steps.empty() ? 0 : steps.back().bytes; }
+};
+
+/// Halves the longest step of either region until their bounds part or both are solid.
+bool search(const Region& a, const Region& b, int& budget) {
+  if (a.end() <= b.first || b.end() <= a.first) {
+    return false;
+  }
+  if (a.longest_step() < b.longest_step()) {
+    return search(b, a, budget);
+  }
+  if (a.steps.empty() || --budget < 0) {
+    return true;
+  }
+  const Step step = a.steps.back();
+  // With equal longest steps, halving the larger count keeps the search linear in it.
+  if (step.bytes == b.longest_step() && step.extent < b.steps.back().extent) {
+    return search(b, a, budget);
+  }
+  const auto meets = [&](Index skipped, Index extent) {
+    Region half = a;
+    half.first += skipped * step.bytes;
+    half.steps.back().extent = extent;
+    if (extent == 1) {
+      half.steps.pop_back();
+    }
+    return search(half, b, budget);
+  };
+  return meets(0, step.extent / 2) || meets(step.extent / 2, step.extent - step.extent / 2);
+}
+
+bool planes_overlap(const Tensor& a, const void* a_plane, const Tensor& b, const void* b_plane) {
+  if (a_plane == nullptr || b_plane == nullptr) {
+    return false;
+  }
+  Region first(a, a_plane);
+  Region second(b, b_plane);
+  first.merge_runs();
+  second.merge_runs();
+  int budget = 1 << 20;
+  return search(first, second, budget);
+}
+
+/// The lowest address and the one past the highest, for a tensor with one plane.
+std::pair<Index, Index> bounds(const Tensor& tensor) {
+  Index low = 0;
+  Index high = 1;
+  for (std::size_t axis = 0; axis < tensor.rank(); ++axis) {
+    const Index reach = tensor.strides[axis] * (tensor.shape[axis] - 1);
+    (reach < 0 ? low : high) += reach;
+  }
+  const Index address = reinterpret_cast<std::intptr_t>(tensor.data);
+  return {address + low * size_of(tensor.dtype), address + high * size_of(tensor.dtype)};
+}
+
+}  // namespace
+
+bool may_overlap(const Tensor& a, const Tensor& b) {
+  if (a.imaginary == nullptr && b.imaginary == nullptr) {
+    const auto [a_low, a_high] = bounds(a);
+    const auto [b_low, b_high] = bounds(b);
+    if (a_high <= b_low || b_high <= a_low) [[likely]] {
+      return false;
+    }
+  }
+  return a.size() > 0 && b.size() > 0 &&
+         (planes_overlap(a, a.data, b, b.data) || planes_overlap(a, a.data, b, b.imaginary) ||
+          planes_overlap(a, a.imaginary, b, b.data) ||
+          planes_overlap(a, a.imaginary, b, b.imaginary));
+}
+
+bool may_overlap_itself(const Tensor& tensor) {
+  Index packed = 1;
+  std::size_t axis = tensor.rank();
+  for (; axis > 0 && tensor.strides[axis - 1] == packed; --axis) {
+    packed *= tensor.shape[axis - 1];
+  }
+  if ((axis == 0 && tensor.imaginary == nullptr) || tensor.size() == 0) [[likely]] {
+    return false;
+  }
+  const Region region(tensor, tensor.data);
+  Index reach = region.run;
+  for (const Step& step : region.steps) {
+    if (step.bytes < reach) {
+      return true;
+    }
+    reach += step.bytes * (step.extent - 1);
+  }
+  return planes_overlap(tensor, tensor.data, tensor, tensor.imaginary);
+}
+
+}  // namespace hyperfold::detail

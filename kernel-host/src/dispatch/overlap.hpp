@@ -1,0 +1,15 @@
+#pragma once
+
+#include <hyperfold/tensor.hpp>
+
+namespace hyperfold::detail {
+
+/// Whether two tensors share a byte. Exact, except that it answers yes when a bounded search over
+/// finely interleaved strides cannot tell.
+bool may_overlap(const Tensor& a, const Tensor& b);
+
+/// Whether two elements of a tensor may share a byte. Layouts that no slicing or transposing of a
+/// packed array produces count as overlapping.
+bool may_overlap_itself(const Tensor& tensor);
+
+}  // namespace hyperfold::detail

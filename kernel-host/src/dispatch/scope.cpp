@@ -1,0 +1,66 @@
+#include "dispatch/scope.hpp"
+
+#include <cstdio>
+#include <cstring>
+
+namespace hyperfold::detail {
+
+bool Cancellation::requested() {
+  constexpr std::chrono::milliseconds poll_interval(100);
+  if (std::this_thread::get_id() == caller_ && !cancelled_.load(std::memory_order_relaxed)) {
+    const Clock::time_point now = Clock::now();
+    if (now >= next_poll_) {
+      const bool first_look = next_poll_ == Clock::time_point();
+      next_poll_ = now + poll_interval;
+      try {
+        cancelled_ = !first_look && interrupted_();
+      } catch (...) {
+        cancelled_ = true;
+      }
+    }
+  }
+  return cancelled_.load(std::memory_order_relaxed);
+}
+
+hf_status Frame::acquire(std::uint64_t bytes, void** memory, hf_error& error) {
+  if (arena_ == nullptr) {
+    arena_ = &ScratchArena::of_this_thread();
+  }
+  *memory = arena_->acquire(bytes);
+  if (*memory == nullptr) {
+    std::snprintf(error.message, sizeof error.message, "cannot allocate %ju bytes of scratch",
+                  std::uintmax_t{bytes});
+    return HF_OUT_OF_MEMORY;
+  }
+  first_ = first_ == nullptr ? *memory : first_;
+  return HF_OK;
+}
+
+void Frame::release(void* memory) {
+  if (first_ != nullptr && memory != nullptr) {
+    arena_->release(memory);
+    first_ = memory == first_ ? nullptr : first_;
+  }
+}
+
+std::string message_of(const hf_error& error) {
+  const std::size_t length = strnlen(error.message, sizeof error.message);
+  return length == 0 ? "no reason was given" : std::string(error.message, length);
+}
+
+ErrorKind kind_of(hf_status status) {
+  return status > HF_OK && status <= HF_BACKEND_FAILURE ? ErrorKind{status} : ErrorKind::Backend;
+}
+
+void FirstFailure::report(Index position, hf_status status, const hf_error& error) {
+  const std::lock_guard lock(mutex_);
+  // Only numerical failures are worth ordering. Any other stops everything.
+  position = status == HF_NUMERICAL_FAILURE ? position : -1;
+  if (position < position_) {
+    position_ = position;
+    status_ = status;
+    static_cast<hf_error&>(error_) = error;
+  }
+}
+
+}  // namespace hyperfold::detail

@@ -1,0 +1,147 @@
+// What stands behind an hf_call while a plug-in's callback runs.
+#pragma once
+
+#include <atomic>
+#include <limits>
+#include <mutex>
+#include <thread>
+
+#include "context_state.hpp"
+#include "message.hpp"
+#include "scheduling/scratch_arena.hpp"
+
+namespace hyperfold::detail {
+
+/// Lets the caller's thread cancel a call, and every thread see that it did.
+class Cancellation {
+ public:
+  explicit Cancellation(const std::function<bool()>& interrupted) : interrupted_(interrupted) {}
+
+  /// Polls now and then, if this is the caller's thread.
+  bool requested();
+
+ private:
+  const std::function<bool()>& interrupted_;
+  std::thread::id caller_ = std::this_thread::get_id();
+  Clock::time_point next_poll_;
+  std::atomic<bool> cancelled_{false};
+};
+
+/// One level of a chain of nested calls.
+struct Scope {
+  const ContextState& context;
+  const Scope* parent = nullptr;
+  Cancellation* cancellation = nullptr;
+  /// The most threads that this level may use.
+  Index threads = 1;
+  const Kernel* kernel = nullptr;
+  /// While a call is being explained, where the nested calls that it assesses are listed.
+  std::vector<Explanation>* children = nullptr;
+  mutable std::atomic<bool> made_nested_call{false};
+
+  hf_status check_cancelled(hf_error& error) const {
+    return cancellation != nullptr && cancellation->requested()
+               ? hf_fail(&error, HF_CANCELLED, "the call was interrupted")
+               : HF_OK;
+  }
+};
+
+/// One callback's or task's hold on its thread's scratch.
+class Frame {
+ public:
+  explicit Frame(const Scope& scope) : scope_(scope) {}
+  Frame(const Frame&) = delete;
+  Frame& operator=(const Frame&) = delete;
+  ~Frame() {
+    if (first_ != nullptr) {
+      arena_->release(first_);
+    }
+  }
+
+  static Frame& of(const hf_call* call) { return *static_cast<Frame*>(call->frame); }
+  const Scope& scope() const { return scope_; }
+
+  hf_status acquire(std::uint64_t bytes, void** memory, hf_error& error);
+  void release(void* memory);
+
+ private:
+  const Scope& scope_;
+  ScratchArena* arena_ = nullptr;
+  void* first_ = nullptr;
+};
+
+/// An error record that is cheap to make: only the first byte of the message is written.
+struct ErrorRecord : hf_error {
+  ErrorRecord() {  // NOLINT(cppcoreguidelines-pro-type-member-init)
+    struct_size = sizeof(hf_error);
+    reserved = 0;
+    batch_index = -1;
+    pivot = -1;
+    message[0] = '\0';
+  }
+};
+
+/// The message, even if a plug-in left it empty or unterminated.
+std::string message_of(const hf_error& error);
+
+/// The kind for a status that is not HF_OK, even if a plug-in made it up.
+ErrorKind kind_of(hf_status status);
+
+/// Of the failures that threads report, keeps the earliest, so timing cannot change the error.
+class FirstFailure {
+ public:
+  bool any() const { return status_ != HF_OK; }
+  /// Whether work at `position` no longer matters.
+  bool supersedes(Index position) const {
+    return position_.load(std::memory_order_relaxed) < position;
+  }
+  void report(Index position, hf_status status, const hf_error& error);
+
+  /// For use once the threads have finished.
+  hf_status status() const { return status_; }
+  Index position() const { return position_; }
+  const hf_error& error() const { return error_; }
+
+ private:
+  std::mutex mutex_;
+  std::atomic<Index> position_{std::numeric_limits<Index>::max()};
+  hf_status status_ = HF_OK;
+  ErrorRecord error_;
+};
+
+extern const hf_host host_services;
+
+/// A call of one item, with no attributes, state or kernel data yet.
+inline hf_call make_call(std::span<const hf_view> views, const Plugin& plugin, Frame& frame,
+                         Index threads, hf_error& error) {
+  return {.struct_size = sizeof(hf_call),
+          .flags = 0,
+          .views = views.data(),
+          .view_count = views.size(),
+          .attributes = nullptr,
+          .attribute_count = 0,
+          .batch_count = 1,
+          .batch_total = 1,
+          .compute_dtype = HF_NO_DTYPE,
+          .thread_count = static_cast<std::uint32_t>(threads),
+          .instance = plugin.instance,
+          .data = nullptr,
+          .state = nullptr,
+          .stream = nullptr,
+          .host = &host_services,
+          .frame = &frame,
+          .error = &error};
+}
+
+/// Calls into a plug-in. One that breaks the ABI's rule by throwing still gets an error, not a
+/// crash.
+template <class Callback, class... Arguments>
+hf_status call_plugin(hf_error& error, Callback callback, Arguments... arguments) noexcept {
+  try {
+    return callback(arguments...);
+  } catch (...) {
+    return sdk::record_exception(&error);
+  }
+}
+
+}  // namespace hyperfold::detail

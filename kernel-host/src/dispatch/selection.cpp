@@ -1,0 +1,228 @@
+// Choosing a kernel, and saying why.
+#include "dispatch/adaptation.hpp"
+#include "dispatch/dispatch.hpp"
+#include "message.hpp"
+
+namespace hyperfold::detail {
+namespace {
+
+bool decline(hf_error& error, const char* reason) {
+  hf_fail(&error, HF_UNSUPPORTED, reason);
+  return false;
+}
+
+bool is_running(const Kernel& kernel, const Scope* scope) {
+  for (; scope != nullptr; scope = scope->parent) {
+    if (scope->kernel == &kernel) {
+      return true;
+    }
+  }
+  return false;
+}
+
+Index to_index(double value) { return static_cast<Index>(std::min(value, 0x1p62)); }
+
+}  // namespace
+
+void Dispatch::select() {
+  ErrorRecord error;
+  for (const Kernel* kernel : operation_.candidates[shape_.principal()]) {
+    // Assessments can only lower ranks, so nothing further down the list can win.
+    if (kernel_ != nullptr && (kernel->plugin->precedence != kernel_->plugin->precedence ||
+                               kernel->declared.rank <= needs_.rank)) {
+      break;
+    }
+    hf_assessment needs;
+    unsigned adapted = 0;
+    if (kernel->compute_dtype == compute_dtype_ && consider(*kernel, needs, adapted, error) &&
+        (kernel_ == nullptr || needs.rank > needs_.rank)) {
+      kernel_ = kernel;
+      needs_ = needs;
+      adapted_ = adapted;
+    }
+  }
+  if (kernel_ == nullptr) {
+    fail_without_kernel();
+  }
+  scope_.kernel = kernel_;
+  if (needs_.work < 0) {
+    needs_.work = kernel_->work.evaluate(views_.data(), attributes_.data());
+  }
+  // No kernel does less than touch its operands, and this bounds a piece's adapted copies.
+  Index largest = 1;
+  for (const hf_view& view : views_) {
+    largest = std::max(largest, element_count(view));
+  }
+  needs_.work = std::max(static_cast<double>(largest), needs_.work);
+}
+
+bool Dispatch::consider(const Kernel& kernel, hf_assessment& needs, unsigned& adapted,
+                        hf_error& error, std::uint32_t flags) {
+  if (kernel.on_device()) {
+    return decline(error, "it runs on a device, and the operands are on the host");
+  }
+  if (is_running(kernel, scope_.parent)) {
+    return decline(error, "it is already running further up this chain of calls");
+  }
+  if (!find_adaptations(kernel, adapted, error)) {
+    return false;
+  }
+  needs = {sizeof(hf_assessment), kernel.declared.rank, -1, -1, 1, 1};
+  if (kernel.declared.assess == nullptr) {
+    return true;
+  }
+
+  scope_.kernel = &kernel;
+  Frame frame(scope_);
+  const auto assess = [&](const Views& views) {
+    hf_call call = kernel_call(kernel, views, frame, scope_.threads, error);
+    call.flags = flags;
+    if ((kernel.declared.flags & HF_TAKES_BATCHES) != 0) {
+      // The size of a piece follows from the assessment, so it is known only the second time.
+      call.batch_count = &kernel == kernel_ ? std::min(schedule().piece_size, fold_.inner_extent())
+                                            : fold_.inner_extent();
+    }
+    error.message[0] = '\0';
+    return call_plugin(error, kernel.declared.assess, &call, &needs);
+  };
+  const hf_status status = adapted == 0 ? assess(views_) : assess(kernel_views(kernel, adapted));
+  scope_.kernel = kernel_;
+  if (status != HF_OK && status != HF_UNSUPPORTED) {
+    throw Error(kind_of(status), message_of(error));
+  }
+  needs.rank = std::min(needs.rank, kernel.declared.rank);
+  needs.batch_grain = std::clamp<Index>(needs.batch_grain, 1, Index{1} << 40);
+  return status == HF_OK;
+}
+
+bool Dispatch::find_adaptations(const Kernel& kernel, unsigned& adapted, hf_error& error) const {
+  for (std::size_t index = 0; index < views_.size(); ++index) {
+    const hf_view& view = views_[index];
+    const hf_format& format = kernel.formats[index];
+    if (has_format(view, format)) [[likely]] {
+      continue;
+    }
+    if (!holds(format.dtype, view.dtype)) {
+      return decline(error, "an operand's dtype does not fit the kernel's without loss");
+    }
+    const Catalogue& catalogue = scope_.context.catalogue;
+    const hf_view stand_in = adapted_view(view, format);
+    if ((format.access != HF_WRITE && catalogue.find_converter(view, stand_in) == nullptr) ||
+        (format.access != HF_READ && catalogue.find_converter(stand_in, view) == nullptr)) {
+      return decline(error, "no loaded plug-in converts an operand to the kernel's format");
+    }
+    adapted |= 1U << index;
+  }
+  return true;
+}
+
+Views Dispatch::kernel_views(const Kernel& kernel, unsigned adapted) const {
+  Views views = views_;
+  for (std::size_t index = 0; index < views.size(); ++index) {
+    if ((adapted >> index & 1U) != 0) {
+      views[index] = adapted_view(views[index], kernel.formats[index]);
+    }
+  }
+  return views;
+}
+
+std::vector<RejectedKernel> Dispatch::rejections() {
+  std::vector<RejectedKernel> rejected;
+  for (const Kernel* kernel : operation_.candidates[shape_.principal()]) {
+    if (kernel == kernel_ || kernel->compute_dtype != compute_dtype_) {
+      continue;
+    }
+    hf_assessment needs;
+    unsigned adapted = 0;
+    ErrorRecord error;
+    std::string reason;
+    if (!consider(*kernel, needs, adapted, error) || kernel_ == nullptr) {
+      reason = message_of(error);
+    } else if (kernel->plugin->precedence != kernel_->plugin->precedence) {
+      reason = kernel->plugin->precedence == Precedence::Fallback
+                   ? "it is a fallback"
+                   : "an explicitly loaded plug-in accepted the call";
+    } else {
+      reason = concat("its rank is ", needs.rank, " against ", needs_.rank);
+    }
+    rejected.push_back({kernel->plugin->identity.id, kernel->name, reason});
+  }
+  return rejected;
+}
+
+void Dispatch::fail_without_kernel() {
+  std::vector<std::string> reasons;
+  for (const RejectedKernel& rejected : rejections()) {
+    reasons.push_back(concat(rejected.plugin, " (", rejected.kernel, "): ", rejected.reason));
+  }
+  if (!reasons.empty()) {
+    fail(ErrorKind::NoKernel, "every kernel declined: ", join(reasons, "; "));
+  }
+  std::vector<std::string_view> offered;
+  for (const Kernel* kernel : operation_.kernels) {
+    if (std::ranges::count(offered, dtype_name(kernel->compute_dtype)) == 0) {
+      offered.push_back(dtype_name(kernel->compute_dtype));
+    }
+  }
+  fail(ErrorKind::NoKernel, "no loaded plug-in has a kernel that takes ",
+       dtype_name(shape_.principal()), " and computes in ", dtype_name(compute_dtype_),
+       offered.empty() ? "" : "; there are kernels that compute in ", join(offered));
+}
+
+hf_assessment Dispatch::assessment() const {
+  const Schedule plan = schedule();
+  double bytes = needs_.scratch_bytes >= 0
+                     ? static_cast<double>(needs_.scratch_bytes)
+                     : kernel_->space.evaluate(views_.data(), attributes_.data()) *
+                           static_cast<double>(sdk::dtype_size(compute_dtype_));
+  for (std::size_t index = 0; index < views_.size(); ++index) {
+    if ((adapted_ >> index & 1U) != 0) {
+      const Index items =
+          views_[index].batch_stride == 0 ? 1 : std::min(plan.piece_size, fold_.inner_extent());
+      bytes += static_cast<double>(element_count(views_[index]) * items *
+                                   sdk::dtype_size(kernel_->formats[index].dtype));
+    }
+  }
+  hf_assessment result = needs_;
+  result.scratch_bytes = to_index(bytes * static_cast<double>(plan.outer_threads));
+  result.threads = std::max(plan.outer_threads, std::min(plan.inner_threads, needs_.threads));
+  return result;
+}
+
+Explanation Dispatch::explain() {
+  Explanation explanation;
+  ErrorRecord error;
+  hf_assessment detailed;
+  scope_.children = &explanation.children;
+  const bool accepted = consider(*kernel_, detailed, adapted_, error, HF_ASSESS_CHILDREN);
+  scope_.children = nullptr;
+  if (!accepted) {
+    throw Error(ErrorKind::NoKernel, message_of(error));
+  }
+  needs_.scratch_bytes = detailed.scratch_bytes;
+  needs_.threads = detailed.threads;
+
+  const hf_assessment needs = assessment();
+  explanation.operation = shape_.contract().id.canonical();
+  explanation.plugin = kernel_->plugin->identity.id;
+  explanation.kernel = kernel_->name;
+  explanation.backend = BackendKind{kernel_->declared.backend};
+  explanation.compute_dtype = DType{compute_dtype_};
+  explanation.threads = needs.threads;
+  explanation.scratch_bytes = needs.scratch_bytes;
+  explanation.rejected = rejections();
+  for (std::size_t index = 0; index < views_.size(); ++index) {
+    if ((adapted_ >> index & 1U) != 0) {
+      explanation.adaptations.push_back(
+          concat(shape_.contract().views[index].name, ": ",
+                 describe_adaptation(views_[index], kernel_->formats[index])));
+    }
+  }
+  // A composition does no arithmetic itself, so its children say where the work is done.
+  for (const Explanation& child : explanation.children) {
+    explanation.backend = std::max(explanation.backend, child.backend);
+  }
+  return explanation;
+}
+
+}  // namespace hyperfold::detail

@@ -1,0 +1,155 @@
+#include "loading/json_document.hpp"
+
+#include <boost/json/basic_parser_impl.hpp>
+#include <boost/json/src.hpp>
+#include <fstream>
+#include <optional>
+
+#include "catalogue/table.hpp"
+
+namespace hyperfold::detail {
+namespace {
+
+namespace json = boost::json;
+using ErrorCode = boost::system::error_code;
+
+constexpr std::size_t max_bytes = 1 << 20;
+constexpr std::size_t max_depth = 32;
+
+/// Notes each key's offset, and stops at the first duplicate, which the DOM parser would hide.
+struct KeyFinder {
+  static constexpr std::size_t max_object_size = max_bytes;
+  static constexpr std::size_t max_array_size = max_bytes;
+  static constexpr std::size_t max_key_size = max_bytes;
+  static constexpr std::size_t max_string_size = max_bytes;
+
+  explicit KeyFinder(std::string_view source) : text(source) {}
+
+  std::string_view text;
+  std::map<std::string, std::size_t> offsets;
+  std::optional<std::string> duplicate;
+  std::size_t offset = 0;
+
+  // For each open object, the keys seen so far.
+  std::vector<std::map<std::string, std::size_t>> objects;
+  std::string key;
+  std::string outer_key;
+
+  bool on_key_part(json::string_view part, std::size_t, ErrorCode&) {
+    // Keys without escapes arrive as views of the text. Others keep the previous key's offset.
+    if (key.empty() && std::greater<>()(part.data(), text.data()) &&
+        std::less<>()(part.data(), text.data() + text.size())) {
+      offset = part.data() - text.data() - 1;
+    }
+    key.append(part.data(), part.size());
+    return true;
+  }
+
+  bool on_key(json::string_view part, std::size_t size, ErrorCode& error) {
+    on_key_part(part, size, error);
+    if (!objects.back().emplace(key, offset).second) {
+      duplicate = key;
+      error = json::error::syntax;
+      return false;
+    }
+    if (objects.size() == 1) {
+      outer_key = "/" + key;
+      offsets.emplace(outer_key, offset);
+    } else if (objects.size() == 2 && outer_key.size() < 64) {
+      offsets.emplace(concat(outer_key, "/", key), offset);
+    }
+    key.clear();
+    return true;
+  }
+
+  bool on_object_begin(ErrorCode&) {
+    objects.emplace_back();
+    return true;
+  }
+
+  bool on_object_end(std::size_t, ErrorCode&) {
+    objects.pop_back();
+    return true;
+  }
+
+  static bool on_document_begin(ErrorCode&) { return true; }
+  static bool on_document_end(ErrorCode&) { return true; }
+  static bool on_array_begin(ErrorCode&) { return true; }
+  static bool on_array_end(std::size_t, ErrorCode&) { return true; }
+  static bool on_string_part(json::string_view, std::size_t, ErrorCode&) { return true; }
+  static bool on_string(json::string_view, std::size_t, ErrorCode&) { return true; }
+  static bool on_number_part(json::string_view, ErrorCode&) { return true; }
+  static bool on_int64(std::int64_t, json::string_view, ErrorCode&) { return true; }
+  static bool on_uint64(std::uint64_t, json::string_view, ErrorCode&) { return true; }
+  static bool on_double(double, json::string_view, ErrorCode&) { return true; }
+  static bool on_bool(bool, ErrorCode&) { return true; }
+  static bool on_null(ErrorCode&) { return true; }
+  static bool on_comment_part(json::string_view, ErrorCode&) { return true; }
+  static bool on_comment(json::string_view, ErrorCode&) { return true; }
+};
+
+}  // namespace
+
+JsonDocument::JsonDocument(std::string name, std::string text)
+    : name_(std::move(name)), text_(std::move(text)) {
+  if (text_.size() > max_bytes) {
+    reject(name_, ": the manifest is larger than 1 MiB");
+  }
+  if (text_.starts_with("\xFF\xFE") || text_.starts_with("\xFE\xFF")) {
+    reject(name_, ": the manifest is UTF-16; save it as UTF-8");
+  }
+  if (text_.starts_with("\xEF\xBB\xBF")) {
+    text_.erase(0, 3);
+  }
+
+  json::parse_options options;
+  options.max_depth = max_depth;
+  options.allow_comments = true;
+  options.allow_trailing_commas = true;
+
+  json::basic_parser<KeyFinder> parser(options, text_);
+  ErrorCode error;
+  const std::size_t consumed = parser.write_some(false, text_.data(), text_.size(), error);
+  KeyFinder& finder = parser.handler();
+  if (finder.duplicate) {
+    fail_at_offset(finder.offset, concat("duplicate key \"", *finder.duplicate, "\""));
+  }
+  if (error == json::error::too_deep) {
+    fail_at_offset(consumed, concat("the manifest is more than ", max_depth, " levels deep"));
+  }
+  if (error || consumed < text_.size()) {
+    fail_at_offset(consumed,
+                   concat("invalid JSON: ", error ? error.message() : "text after the value"));
+  }
+  key_offsets_ = std::move(finder.offsets);
+  root_ = json::parse(text_, {}, options);
+}
+
+JsonDocument JsonDocument::read(const std::filesystem::path& path) {
+  std::error_code error;
+  const std::uintmax_t size = std::filesystem::file_size(path, error);
+  std::ifstream file;
+  if (!error) {  // Only regular files have a size; opening a pipe would wait for ever.
+    file.open(path, std::ios::binary);
+  }
+  std::string text(error ? 0 : std::min<std::uintmax_t>(size, max_bytes + 1), '\0');
+  if (error || !file.read(text.data(), std::ssize(text))) {
+    reject(path.string(), ": cannot read the manifest", error ? ": " + error.message() : "");
+  }
+  return {path.string(), std::move(text)};
+}
+
+void JsonDocument::fail_at(const std::string& key, const std::string& message) const {
+  const auto found = key_offsets_.find(key);
+  fail_at_offset(found == key_offsets_.end() ? 0 : found->second, message);
+}
+
+void JsonDocument::fail_at_offset(std::size_t offset, const std::string& message) const {
+  const std::string_view before = std::string_view(text_).substr(0, offset);
+  const std::string_view line = before.substr(before.rfind('\n') + 1);
+  const auto characters =
+      std::ranges::count_if(line, [](char byte) { return (byte & 0xC0) != 0x80; });
+  reject(name_, ":", std::ranges::count(before, '\n') + 1, ":", characters + 1, ": ", message);
+}
+
+}  // namespace hyperfold::detail

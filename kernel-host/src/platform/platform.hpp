@@ -1,0 +1,48 @@
+// All that the host asks of the operating system. A port replaces this folder's sources.
+#pragma once
+
+#include <cstddef>
+#include <filesystem>
+#include <functional>
+#include <hyperfold/types.hpp>
+#include <string>
+#include <thread>
+
+namespace hyperfold::platform {
+
+/// The loader's mode bit that keeps a library mapped after it is closed.
+extern const int stay_resident_flag;
+
+/// Why the system's loader should not be given this file, such as "is empty"; nothing if it may.
+std::string library_fault(const std::filesystem::path& path);
+
+/// The CPUs that this thread may use, within its control group's quota.
+Index available_cpus();
+
+/// The quota in whole CPUs, rounded up, or 0 for none. `root` stands for "/".
+Index cgroup_cpu_quota(const std::filesystem::path& root);
+
+/// Starts a thread that receives no signals.
+std::thread start_worker(std::function<void()> body);
+
+Index thread_id();
+
+/// Changes in the child after each fork.
+unsigned fork_generation();
+
+inline constexpr std::size_t huge_page_size = 2 << 20;
+
+/// Fresh pages, on huge ones where possible, or null. `bytes` is a multiple of huge_page_size.
+void* map_pages(std::size_t bytes);
+void unmap_pages(void* memory, std::size_t bytes);
+
+/// Tells the CPU that this is a spin loop.
+inline void relax() {
+#if defined(__x86_64__)
+  __builtin_ia32_pause();
+#elif defined(__aarch64__)
+  asm volatile("yield");
+#endif
+}
+
+}  // namespace hyperfold::platform

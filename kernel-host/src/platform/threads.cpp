@@ -1,0 +1,94 @@
+#include <pthread.h>
+#include <sched.h>
+#include <unistd.h>
+
+#include <atomic>
+#include <csignal>
+#include <fstream>
+
+#include "platform/platform.hpp"
+
+namespace hyperfold::platform {
+namespace {
+
+namespace fs = std::filesystem;
+
+std::atomic<unsigned> forks{0};
+
+/// One control group's own quota, from either version's files; 0 if it has none.
+Index quota_of(const fs::path& group) {
+  Index quota = 0;
+  Index period = 0;
+  if (!(std::ifstream(group / "cpu.max") >> quota >> period)) {
+    std::ifstream(group / "cpu.cfs_quota_us") >> quota;
+    std::ifstream(group / "cpu.cfs_period_us") >> period;
+  }
+  return quota > 0 && period > 0 ? (quota - 1) / period + 1 : 0;
+}
+
+}  // namespace
+
+Index cgroup_cpu_quota(const fs::path& root) {
+  Index tightest = 0;
+  std::ifstream memberships(root / "proc/self/cgroup");
+  for (std::string line; std::getline(memberships, line);) {
+    // Each line is "id:controllers:path", with no controllers in version 2.
+    const std::size_t first = line.find(':');
+    const std::size_t second = line.find(':', first + 1);
+    if (second == std::string::npos) {
+      continue;
+    }
+    const std::string controllers = line.substr(first + 1, second - first - 1);
+    if (!controllers.empty() && !("," + controllers + ",").contains(",cpu,")) {
+      continue;
+    }
+    // Every ancestor's quota applies. In a container only the mount's root may be visible.
+    for (fs::path group = fs::path(line.substr(second + 1)).relative_path();;
+         group = group.parent_path()) {
+      if (const Index quota = quota_of(root / "sys/fs/cgroup" / controllers / group); quota > 0) {
+        tightest = tightest == 0 ? quota : std::min(tightest, quota);
+      }
+      if (group.empty()) {
+        break;
+      }
+    }
+  }
+  return tightest;
+}
+
+Index available_cpus() {
+  cpu_set_t mask;
+  const Index allowed = sched_getaffinity(0, sizeof mask, &mask) == 0
+                            ? CPU_COUNT(&mask)
+                            : Index{std::thread::hardware_concurrency()};
+  const Index quota = cgroup_cpu_quota("/");
+  return std::max<Index>(1, quota > 0 ? std::min(allowed, quota) : allowed);
+}
+
+std::thread start_worker(std::function<void()> body) {
+  // A thread inherits its creator's mask, so it is never open to a signal, not even at first.
+  struct BlockedSignals {
+    sigset_t previous{};
+    BlockedSignals() {
+      sigset_t all;
+      sigfillset(&all);
+      for (const int fault : {SIGSEGV, SIGBUS, SIGFPE, SIGILL}) {
+        sigdelset(&all, fault);
+      }
+      pthread_sigmask(SIG_BLOCK, &all, &previous);
+    }
+    ~BlockedSignals() { pthread_sigmask(SIG_SETMASK, &previous, nullptr); }
+  } const blocked;
+  std::thread worker(std::move(body));
+  pthread_setname_np(worker.native_handle(), "hyperfold");
+  return worker;
+}
+
+Index thread_id() { return gettid(); }
+
+unsigned fork_generation() {
+  [[maybe_unused]] static const int registered = pthread_atfork(nullptr, nullptr, [] { ++forks; });
+  return forks.load(std::memory_order_relaxed);
+}
+
+}  // namespace hyperfold::platform

@@ -1,0 +1,182 @@
+#include "scheduling/worker_pool.hpp"
+
+#include <chrono>
+#include <condition_variable>
+#include <cstdlib>
+#include <memory>
+#include <mutex>
+#include <vector>
+
+#include "platform/platform.hpp"
+
+namespace hyperfold::detail {
+namespace {
+
+using namespace std::chrono_literals;
+
+constexpr std::size_t cache_line = 128;  // Two lines, since CPUs prefetch them in pairs.
+
+/// Long enough to bridge the serial steps of a factorisation, or a Python loop's next call.
+constexpr auto spin_time = 200us;
+
+/// Returns whether `ready` became true within `limit`.
+template <class Ready>
+bool spin_until(const Ready& ready, std::chrono::microseconds limit) {
+  const auto start = std::chrono::steady_clock::now();
+  for (;;) {
+    for (int round = 0; round < 32; ++round) {
+      if (ready()) {
+        return true;
+      }
+      platform::relax();
+    }
+    const auto waited = std::chrono::steady_clock::now() - start;
+    if (waited > limit) {
+      return false;
+    }
+    if (waited > 20us) {
+      std::this_thread::yield();  // The thread that we wait for may need this very CPU.
+    }
+  }
+}
+
+}  // namespace
+
+Index default_thread_count() {
+  for (const char* name : {"HYPERFOLD_NUM_THREADS", "OMP_NUM_THREADS"}) {
+    // OpenMP allows a list, whose first entry is the outermost level.
+    if (const char* setting = std::getenv(name); setting != nullptr) {
+      if (const Index count = std::strtoll(setting, nullptr, 10); count > 0) {
+        return std::min(count, max_threads);
+      }
+    }
+  }
+  return std::min(platform::available_cpus(), max_threads);
+}
+
+/// The threads and their shared state. A forked child abandons its parent's crew, locks and all.
+class WorkerPool::Crew {
+ public:
+  Crew() = default;
+  Crew(const Crew&) = delete;
+  Crew& operator=(const Crew&) = delete;
+
+  ~Crew() {
+    stopping_ = true;
+    wake();
+    for (std::thread& worker : workers_) {
+      worker.join();
+    }
+  }
+
+  bool is_inherited() const { return generation_ != platform::fork_generation(); }
+
+  bool try_run(const Job& job, Index threads) {
+    if (busy_.exchange(true, std::memory_order_acquire)) {
+      return false;
+    }
+    hire(std::min(threads, job.count) - 1);
+    job_ = job;
+    unfinished_.store(job.count, std::memory_order_relaxed);
+    unclaimed_ = job.count;
+    if (sleepers_ > 0) {
+      wake();
+    }
+    work();
+    const auto finished = [this] { return unfinished_.load(std::memory_order_acquire) == 0; };
+    if (!spin_until(finished, 10 * spin_time)) {
+      while (!finished()) {
+        std::this_thread::sleep_for(20us);
+      }
+    }
+    busy_.store(false, std::memory_order_release);
+    return true;
+  }
+
+ private:
+  void hire(Index count) noexcept {
+    try {
+      while (std::ssize(workers_) < count) {
+        workers_.reserve(count);
+        workers_.push_back(platform::start_worker([this] { serve(); }));
+      }
+    } catch (const std::exception&) {
+      // The job gets done, with the same result, by the threads that there are.
+      return;
+    }
+  }
+
+  void wake() {
+    const std::lock_guard lock(mutex_);
+    alarm_.notify_all();
+  }
+
+  void serve() {
+    const auto wanted = [this] { return unclaimed_ > 0 || stopping_; };
+    while (!stopping_) {
+      work();
+      if (!spin_until(wanted, spin_time)) {
+        std::unique_lock lock(mutex_);
+        ++sleepers_;
+        // Any alarm ends the sleep: even if its job is over by now, another is likely to follow.
+        if (!wanted()) {
+          alarm_.wait(lock);
+        }
+        --sleepers_;
+      }
+    }
+  }
+
+  /// The job is read only after a claim, and cannot end before the claimed task does. So a late
+  /// worker never sees a stale job, and the caller never waits for a worker that took nothing.
+  void work() {
+    for (Index left = unclaimed_; left > 0;) {
+      if (unclaimed_.compare_exchange_weak(left, left - 1)) {
+        job_.task(job_.data, job_.count - left);
+        unfinished_.fetch_sub(1, std::memory_order_release);
+        left = unclaimed_;
+      }
+    }
+  }
+
+  alignas(cache_line) std::atomic<Index> unclaimed_{0};
+  Job job_;
+  std::atomic<bool> stopping_{false};
+  alignas(cache_line) std::atomic<Index> unfinished_{0};
+  alignas(cache_line) std::atomic<bool> busy_{false};
+  std::atomic<int> sleepers_{0};
+  const unsigned generation_ = platform::fork_generation();
+  std::mutex mutex_;
+  std::condition_variable alarm_;
+  std::vector<std::thread> workers_;
+};
+
+WorkerPool::WorkerPool(Index threads) : threads_(threads), crew_(new Crew) {}
+
+WorkerPool::~WorkerPool() {
+  if (const Crew* crew = crew_; !crew->is_inherited()) {
+    delete crew;
+  }
+}
+
+WorkerPool::Crew& WorkerPool::crew() {
+  Crew* current = crew_.load(std::memory_order_acquire);
+  if (current->is_inherited()) [[unlikely]] {
+    if (auto fresh = std::make_unique<Crew>();
+        crew_.compare_exchange_strong(current, fresh.get())) {
+      current = fresh.release();
+    }
+  }
+  return *current;
+}
+
+void WorkerPool::run_job(const Job& job) {
+  if (threads_ > 1 && job.count > 1 && crew().try_run(job, threads_)) {
+    return;
+  }
+  for (Index index = 0; index < job.count; ++index) {
+    job.task(job.data, index);
+  }
+}
+
+}  // namespace hyperfold::detail

@@ -1,0 +1,48 @@
+#pragma once
+
+#include <atomic>
+#include <hyperfold/types.hpp>
+
+namespace hyperfold::detail {
+
+inline constexpr Index max_threads = 1024;
+
+/// What cpu_threads = 0 means here and now.
+Index default_thread_count();
+
+/// Workers that start on first use, spin briefly after a job, and then sleep. After a fork, the
+/// child starts workers of its own.
+class WorkerPool {
+ public:
+  /// `threads` includes the caller.
+  explicit WorkerPool(Index threads);
+  WorkerPool(const WorkerPool&) = delete;
+  WorkerPool& operator=(const WorkerPool&) = delete;
+  ~WorkerPool();
+
+  Index threads() const { return threads_; }
+
+  /// Calls `task(index)` for each index below `count`, in order of starting, and returns when all
+  /// have finished. If the pool is busy, the caller runs them all. Tasks must not throw.
+  template <class Task>
+  void run(Index count, const Task& task) {
+    run_job({count, &task,
+             [](const void* data, Index index) { (*static_cast<const Task*>(data))(index); }});
+  }
+
+ private:
+  struct Job {
+    Index count = 0;
+    const void* data = nullptr;
+    void (*task)(const void* data, Index index) = nullptr;
+  };
+  class Crew;
+
+  void run_job(const Job& job);
+  Crew& crew();
+
+  Index threads_;
+  std::atomic<Crew*> crew_;
+};
+
+}  // namespace hyperfold::detail
