@@ -1,0 +1,17 @@
+# Builds the sources under the current folder as the bundled plug-in `id`.
+function(hyperfold_add_builtin id)
+  cmake_path(GET CMAKE_CURRENT_SOURCE_DIR FILENAME folder)
+  file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
+  hyperfold_add_plugin(${id}
+    MANIFEST "${PROJECT_SOURCE_DIR}/manifests/${id}.json"
+    SOURCES ${sources}
+    OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/${HYPERFOLD_PLUGIN_DESTINATION}/${folder}"
+    DESTINATION ${HYPERFOLD_PLUGIN_DESTINATION}/${folder})
+  target_include_directories(${id} PRIVATE . ..)
+  add_dependencies(hyperfold-plugins ${id})
+endfunction()
+
+add_custom_target(hyperfold-plugins)
+add_subdirectory(operations)
+add_subdirectory(cpu-scalar)
+add_subdirectory(cpu-simd)

@@ -1,0 +1,90 @@
+#include "kernels.hpp"
+#include "vector.hpp"
+
+namespace simd {
+namespace {
+
+/// Ways to read an operand a vector at a time. All feed the same arithmetic, so an element's result
+/// does not depend on where it lies.
+template <class T>
+struct Packed {
+  const T* data;
+  Vec<T> get(Index offset, auto access) const { return access.load(data + offset); }
+};
+
+template <class T>
+struct Repeated {
+  Vec<T> value;
+  Vec<T> get(Index, auto) const { return value; }
+};
+
+template <class T, class Operation, class... Sources>
+void map_vectors(T* out, Index size, Sources... sources) {
+  for_each_vector<T>(size, [&](Index offset, auto access) {
+    access.store(out + offset, Operation::template apply<T>(sources.get(offset, access)...));
+  });
+}
+
+/// Gathers strided operands into blocks on the stack.
+template <class T, class Operation, class... Inputs>
+[[gnu::noinline]] void map_strided(Vector<T> out, Inputs... inputs) {
+  constexpr Index block = 1024 / sizeof(T);
+  for (Index first = 0; first < out.size; first += block) {
+    const Index size = std::min(block, out.size - first);
+    Vec<T> buffers[sizeof...(Inputs) + 1][block / lanes<T>];
+    int used = 0;
+    const auto packed = [&](Vector<const T> x) {
+      if (x.stride == 1) {
+        return Packed<T>{&x[first]};
+      }
+      T* buffer = reinterpret_cast<T*>(buffers[++used]);
+      for (Index i = 0; i < size; ++i) {
+        std::memcpy(static_cast<void*>(buffer + i), &x[first + i], sizeof(T));
+      }
+      return Packed<T>{buffer};
+    };
+    T* result = out.stride == 1 ? &out[first] : reinterpret_cast<T*>(buffers[0]);
+    map_vectors<T, Operation>(result, size, packed(inputs)...);
+    for (Index i = 0; out.stride != 1 && i < size; ++i) {
+      std::memcpy(static_cast<void*>(&out[first + i]), result + i, sizeof(T));
+    }
+  }
+}
+
+template <class Operation>
+struct Binary {
+  template <class T>
+  struct Kernel {
+    static void run(const Call&, Batch<const T&> xs, Batch<const T&> ys, Batch<T&> outs) {
+      const Vector<const T> x = as_vector(xs);
+      const Vector<const T> y = as_vector(ys);
+      const Vector<T> out = as_vector(outs);
+      if (out.stride == 1 && x.stride == 1 && y.stride == 1) {
+        map_vectors<T, Operation>(out.data, out.size, Packed<T>{x.data}, Packed<T>{y.data});
+      } else if (out.stride == 1 && x.stride == 1 && y.stride == 0) {
+        map_vectors<T, Operation>(out.data, out.size, Packed<T>{x.data}, Repeated<T>{repeat(y[0])});
+      } else if (out.stride == 1 && x.stride == 0 && y.stride == 1) {
+        map_vectors<T, Operation>(out.data, out.size, Repeated<T>{repeat(x[0])}, Packed<T>{y.data});
+      } else {
+        map_strided<T, Operation>(out, x, y);
+      }
+    }
+  };
+};
+
+struct Add {
+  template <class T>
+  static Vec<T> apply(Vec<T> x, Vec<T> y) {
+    return x + y;
+  }
+};
+
+}  // namespace
+
+void add_elementwise(Registry& registry) {
+  registry.add_kernels<Binary<Add>::Kernel>(
+      Numbers{}, "hyperfold.add",
+      {"vector loop", "1", "0", HF_BACKWARD_STABLE, HF_ORDER_NOT_APPLICABLE});
+}
+
+}  // namespace simd

@@ -1,0 +1,40 @@
+#include "gemm/gemm.hpp"
+#include "kernels.hpp"
+
+namespace simd {
+namespace {
+
+template <class T>
+struct Matmul {
+  static void run(const Call& call, Conjugable<T> a, Conjugable<T> b, Matrix<T> c) {
+    gemm(call, Update::Assign, a, b, c);
+  }
+
+  static Rejection assess(const Call& call, hf_assessment& needs) {
+    const double work = static_cast<double>(call.extent(0, 0) * call.extent(0, 1)) *
+                        static_cast<double>(call.extent(1, 1));
+    return assess_blocked<T>(call, needs, work, 0);
+  }
+};
+
+}  // namespace
+
+void add_matmul(Registry& registry) {
+  for_each_type(Numbers{}, [&]<class T>() {
+    registry.add_kernel<Matmul<T>>(
+        "hyperfold.matmul",
+        {"packed GEMM",
+         "m*k*n",
+         "1",
+         HF_CONDITIONALLY_STABLE,
+         HF_ORDER_SEQUENTIAL,
+         HF_PRECISION_NATIVE,
+         "Sums run in order within each block of the inner dimension. Small products are not "
+         "packed.",
+         {parameter("tile_rows", tile_rows<T>, "Rows of the register tile."),
+          parameter("tile_columns", tile_columns<T>, "Columns of the register tile."),
+          parameter("block_depth", block_depth<T>, "The longest block of the inner dimension.")}});
+  });
+}
+
+}  // namespace simd

@@ -1,0 +1,33 @@
+#pragma once
+
+#include "tuning.hpp"
+
+namespace simd {
+
+void add_converters(Registry& registry);
+void add_elementwise(Registry& registry);
+void add_matmul(Registry& registry);
+void add_lu(Registry& registry);
+
+/// How many threads `work` multiply-adds in T can keep busy.
+template <class T>
+Index useful_threads(double work) {
+  return static_cast<Index>(
+      std::clamp(work * multiply_cost<T> / (lanes<Real<T>> * task_vectors), 1.0, 1e6));
+}
+
+/// Fills in the assessment of a kernel that spends its time in products.
+template <class T>
+Rejection assess_blocked(const Call& call, hf_assessment& needs, double work, Index own_elements) {
+  needs.work = work;
+  needs.threads = std::min(call.threads(), useful_threads<T>(work));
+  const bool packs = work > unpacked_bytes;
+  needs.scratch_bytes =
+      own_elements * Index{sizeof(T)} +
+      (packs
+           ? needs.threads * (machine.block_bytes + packed_rows * block_depth<T> * Index{sizeof(T)})
+           : 0);
+  return accepted;
+}
+
+}  // namespace simd

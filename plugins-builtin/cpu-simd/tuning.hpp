@@ -1,0 +1,88 @@
+// Every constant that depends on the instruction set or the caches.
+#pragma once
+
+#include <hyperfold/plugin.hpp>
+
+namespace simd {
+
+using namespace hyperfold::sdk;
+
+struct Machine {
+  std::int32_t rank;
+  Index vector_bytes;
+  /// A product's register tile. Its accumulators, one row of B and a broadcast fill the registers.
+  int tile_rows;
+  int tile_vectors;
+  /// One row of a slab of A: a tile's rows stay in L1 while they meet a whole block of B.
+  Index depth_bytes;
+  /// A packed block of B: half of the smallest L2 cache that is common with this instruction set.
+  Index block_bytes;
+};
+
+#if defined(__AVX512F__)
+inline constexpr Machine machine{200, 64, 6, 4, 2048, 512 << 10};
+#elif defined(__AVX2__)
+inline constexpr Machine machine{100, 32, 6, 2, 2048, 256 << 10};
+#else
+inline constexpr Machine machine{100, 16, 6, 4, 2048, 256 << 10};
+#endif
+
+/// Elements of T in a vector.
+template <class T>
+inline constexpr Index lanes = machine.vector_bytes / Index{sizeof(T)};
+
+/// Real multiply-adds in one of T.
+template <class T>
+inline constexpr Index multiply_cost = is_complex<T> ? 4 : 1;
+
+/// A complex row of A needs two rows of accumulators.
+template <class T>
+inline constexpr int tile_rows = machine.tile_rows / (is_complex<T> ? 2 : 1);
+template <class T>
+inline constexpr Index tile_columns = machine.tile_vectors * lanes<T>;
+template <class T>
+inline constexpr Index block_depth = std::max<Index>(256, machine.depth_bytes / Index{sizeof(T)});
+template <class T>
+inline constexpr Index block_columns = machine.block_bytes / block_depth<T> / Index{sizeof(T)};
+
+/// Rows of A packed at once when its rows are not contiguous: enough to use whole cache lines.
+inline constexpr Index packed_rows = 96;
+
+/// B is used where it lies if it is this small, since it then stays in L1 unpacked.
+inline constexpr Index unpacked_bytes = 36 << 10;
+
+/// With few rows of A, B streams from memory once. The prefetchers follow this many of its rows.
+inline constexpr Index streamed_depth = 16;
+
+/// Vector multiply-adds, about 2 µs of them, below which a task is not worth another thread.
+inline constexpr Index task_vectors = 16384;
+
+/// Bytes that a memory-bound task should move, for the same reason.
+inline constexpr Index task_bytes = 128 << 10;
+
+/// Triangles up to this size are solved by substitution, and larger ones split around a product.
+inline constexpr Index substitution_rows = 24;
+
+/// Matrices up to this size are eliminated one element at a time.
+inline constexpr Index scalar_lu_size = 8;
+
+/// Panels up to this width are factored a column at a time.
+inline constexpr Index panel_leaf_columns = 8;
+
+/// A wider panel makes the updates faster, but it is serial work that look-ahead has to hide.
+constexpr Index panel_columns(Index n) { return n <= 768 ? 64 : 128; }
+
+/// A leading dimension for scratch: whole vectors, but never a stride that maps a column to only a
+/// few cache sets.
+template <class T>
+constexpr Index padded(Index columns) {
+  const Index whole = round_up(columns, lanes<T>);
+  return whole * Index{sizeof(T)} % 512 == 0 ? whole + 64 / Index{sizeof(T)} : whole;
+}
+
+template <class T>
+Matrix<T> padded_matrix(Scratch& scratch, Index rows, Index columns) {
+  return scratch.matrix<T>(rows, padded<T>(columns)).column_range(0, columns);
+}
+
+}  // namespace simd

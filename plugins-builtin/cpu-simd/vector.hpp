@@ -1,0 +1,309 @@
+// Compiler vector types at the machine's width. Complex numbers stay interleaved in real vectors.
+#pragma once
+
+#if defined(__AVX2__)
+#include <immintrin.h>
+#endif
+
+#include <cstring>
+#include <utility>
+
+#include "tuning.hpp"
+
+namespace simd {
+
+template <class Element, Index Bytes = machine.vector_bytes>
+struct VectorOf {
+  using Type __attribute__((vector_size(Bytes))) = Element;
+};
+
+template <class T>
+using Vec = typename VectorOf<Real<T>>::Type;
+
+/// Integers as wide as T's real type; also the result of comparing two Vec<T>.
+template <class T>
+using Bits = std::conditional_t<sizeof(Real<T>) == 4, std::int32_t, std::int64_t>;
+template <class T>
+using IntVec = typename VectorOf<Bits<T>>::Type;
+
+template <class V>
+using ElementOf = std::remove_cvref_t<decltype(V{}[0])>;
+template <class V>
+inline constexpr int width_of = sizeof(V) / sizeof(ElementOf<V>);
+
+/// Calls `body(i)` for each i below Count, unrolled, so that arrays of vectors stay in registers.
+template <int Count, class Body>
+[[gnu::always_inline]] inline void unroll(const Body& body) {
+#pragma GCC unroll 32
+  for (int i = 0; i < Count; ++i) {
+    body(i);
+  }
+}
+
+/// The vector whose lane i is `lane(i)`.
+template <class V, class Lane>
+[[gnu::always_inline]] inline V generate(const Lane& lane) {
+  return [&]<int... I>(std::integer_sequence<int, I...>) {
+    return V{static_cast<ElementOf<V>>(lane(I))...};
+  }(std::make_integer_sequence<int, width_of<V>>{});
+}
+
+/// Lane i of the result is lane `Source(i)` of `a` followed by `b`.
+template <auto Source, class V>
+[[gnu::always_inline]] inline V shuffle(V a, V b) {
+  return [&]<int... I>(std::integer_sequence<int, I...>) {
+    return __builtin_shufflevector(a, b, Source(I)...);
+  }(std::make_integer_sequence<int, width_of<V>>{});
+}
+
+template <class R>
+[[gnu::always_inline]] inline Vec<R> broadcast(R value) {
+  return value - Vec<R>{};  // Subtracting zero, unlike adding it, keeps a negative zero.
+}
+
+template <class R>
+[[gnu::always_inline]] inline Vec<R> alternate(R even, R odd) {
+  return shuffle<[](int i) { return i + i % 2 * int{lanes<R>}; }>(broadcast(even), broadcast(odd));
+}
+
+/// As many copies of a real or complex number as fit.
+template <class T>
+[[gnu::always_inline]] inline Vec<T> repeat(T value) {
+  if constexpr (is_complex<T>) {
+    return alternate(value.real(), value.imag());
+  } else {
+    return broadcast(value);
+  }
+}
+
+/// Exchanges the real and imaginary parts of each number.
+template <class V>
+[[gnu::always_inline]] inline V swap_parts(V v) {
+  return shuffle<[](int i) { return i ^ 1; }>(v, v);
+}
+
+/// a·b + c, rounded once whatever the compiler's tuning says.
+template <class V>
+[[gnu::always_inline]] inline V multiply_add(V a, V b, V c) {
+  [[maybe_unused]] constexpr bool single = sizeof(ElementOf<V>) == 4;
+#if defined(__AVX512F__)
+  if constexpr (single) {
+    return _mm512_fmadd_ps(a, b, c);
+  } else {
+    return _mm512_fmadd_pd(a, b, c);
+  }
+#elif defined(__AVX2__)
+  if constexpr (single) {
+    return _mm256_fmadd_ps(a, b, c);
+  } else {
+    return _mm256_fmadd_pd(a, b, c);
+  }
+#else
+  return generate<V>([&](int i) { return std::fma(a[i], b[i], c[i]); });
+#endif
+}
+
+/// Keeps a product from being fused into a later sum, where a·b − b·a has to be exactly zero.
+template <class V>
+[[gnu::always_inline]] inline V rounded(V v) {
+#if defined(__AVX2__)
+  asm("" : "+v"(v));
+#else
+  asm("" : "+w"(v));
+#endif
+  return v;
+}
+
+template <class V>
+[[gnu::always_inline]] inline V absolute(V v) {
+  using R = ElementOf<V>;
+  return std::bit_cast<V>(std::bit_cast<IntVec<R>>(v) & std::numeric_limits<Bits<R>>::max());
+}
+
+/// Combines lanes pairwise until Keep are left; those come first in the result.
+template <int Keep = 1, int Width = 0, class V, class Combine>
+[[gnu::always_inline]] inline V fold_lanes(V v, const Combine& combine) {
+  constexpr int width = Width == 0 ? width_of<V> : Width;
+  if constexpr (width == Keep) {
+    return v;
+  } else {
+    return fold_lanes<Keep, width / 2>(
+        combine(v, shuffle<[](int i) { return i ^ (width / 2); }>(v, v)), combine);
+  }
+}
+
+/// The sum of the real or complex numbers in a vector.
+template <class T>
+[[gnu::always_inline]] inline T sum_lanes(Vec<T> v) {
+  v = fold_lanes<is_complex<T> ? 2 : 1>(v, [](Vec<T> a, Vec<T> b) { return a + b; });
+  if constexpr (is_complex<T>) {
+    return {v[0], v[1]};
+  } else {
+    return v[0];
+  }
+}
+
+template <class T>
+[[gnu::always_inline]] inline Vec<T> load(const T* source) {
+  Vec<T> v;
+  std::memcpy(&v, source, sizeof v);
+  return v;
+}
+
+template <class T>
+[[gnu::always_inline]] inline void store(T* target, Vec<T> v) {
+  std::memcpy(static_cast<void*>(target), &v, sizeof v);
+}
+
+/// The first `count` elements of a vector, from none to all. The rest load as zero, and their
+/// memory is never touched.
+template <class T>
+class Part {
+ public:
+  explicit Part(Index count) {
+    const auto words = static_cast<int>(count * Index{sizeof(T)} / 4);
+#if defined(__AVX512F__)
+    mask_ = static_cast<__mmask16>((1U << words) - 1);
+#elif defined(__AVX2__)
+    mask_ = _mm256_cmpgt_epi32(_mm256_set1_epi32(words), _mm256_setr_epi32(0, 1, 2, 3, 4, 5, 6, 7));
+#else
+    mask_ = words;
+#endif
+  }
+
+  [[gnu::always_inline]] Vec<T> load(const T* source) const {
+#if defined(__AVX512F__)
+    return std::bit_cast<Vec<T>>(_mm512_maskz_loadu_ps(mask_, source));
+#elif defined(__AVX2__)
+    return std::bit_cast<Vec<T>>(_mm256_maskload_ps(reinterpret_cast<const float*>(source), mask_));
+#else
+    Vec<T> v{};
+    std::memcpy(&v, source, 4 * mask_);
+    return v;
+#endif
+  }
+
+  [[gnu::always_inline]] void store(T* target, Vec<T> v) const {
+#if defined(__AVX512F__)
+    _mm512_mask_storeu_ps(target, mask_, std::bit_cast<Vec<float>>(v));
+#elif defined(__AVX2__)
+    _mm256_maskstore_ps(reinterpret_cast<float*>(target), mask_, std::bit_cast<Vec<float>>(v));
+#else
+    std::memcpy(static_cast<void*>(target), &v, 4 * mask_);
+#endif
+  }
+
+ private:
+#if defined(__AVX512F__)
+  __mmask16 mask_;
+#elif defined(__AVX2__)
+  __m256i mask_;
+#else
+  std::size_t mask_;
+#endif
+};
+
+/// The same interface for a whole vector.
+template <class T>
+struct Whole {
+  [[gnu::always_inline]] static Vec<T> load(const T* source) { return simd::load(source); }
+  [[gnu::always_inline]] static void store(T* target, Vec<T> v) { simd::store(target, v); }
+};
+
+/// Calls `body(offset, access)` for each vector of `size` elements, with a Whole or a Part.
+template <class T, class Body>
+[[gnu::always_inline]] inline void for_each_vector(Index size, const Body& body) {
+  Index offset = 0;
+  for (; offset + lanes<T> <= size; offset += lanes<T>) {
+    body(offset, Whole<T>{});
+  }
+  if (offset < size) {
+    body(offset, Part<T>(size - offset));
+  }
+}
+
+/// A real or complex number, ready to multiply vectors.
+template <class T>
+class Multiplier {
+ public:
+  Multiplier() = default;
+  explicit Multiplier(T value) : real_(broadcast(std::real(value))) {
+    if constexpr (is_complex<T>) {
+      imag_ = broadcast(value.imag()) * alternate<Real<T>>(-1, 1);
+    }
+  }
+
+  /// sum + value·v
+  [[gnu::always_inline]] Vec<T> add_to(Vec<T> sum, Vec<T> v) const {
+    sum = multiply_add(real_, v, sum);
+    if constexpr (is_complex<T>) {
+      sum = multiply_add(imag_, swap_parts(v), sum);
+    }
+    return sum;
+  }
+
+ private:
+  Vec<T> real_;
+  Vec<T> imag_;
+};
+
+/// A number, ready to divide vectors. It truly divides: a reciprocal could overflow, and would
+/// leave a rounding error where a row cancels its duplicate.
+template <class T>
+class Divisor {
+ public:
+  explicit Divisor(T value) : value_(value) {
+    using R = Real<T>;
+    if constexpr (is_complex<T>) {
+      const R size = largest_part(value);
+      ordinary_ = size > 64 * tiny<T> && size < huge<T> / 64 && is_finite(value);
+      // Scale by a power of two to below 1/2, so that no product or sum below overflows.
+      const R power =
+          4 * std::bit_cast<R>(std::bit_cast<Bits<T>>(size) & std::bit_cast<Bits<T>>(infinity<T>));
+      const T scaled = value * (1 / power);
+      real_ = broadcast(scaled.real());
+      imag_ = alternate(scaled.imag(), -scaled.imag());
+      const Vec<T> own = times_conjugate(repeat(value));
+      denominator_ = broadcast(own[0]);
+    } else {
+      denominator_ = broadcast(value);
+    }
+  }
+
+  [[gnu::always_inline]] Vec<T> divide(Vec<T> v) const {
+    if constexpr (is_complex<T>) {
+      return ordinary_ ? times_conjugate(v) / denominator_ : divide_singly(v);
+    } else {
+      return v / denominator_;
+    }
+  }
+
+ private:
+  Vec<T> times_conjugate(Vec<T> v) const {
+    return rounded(v * real_) + rounded(swap_parts(v) * imag_);
+  }
+
+  [[gnu::noinline]] Vec<T> divide_singly(Vec<T> v) const {
+    T numbers[lanes<T>];
+    store(numbers, v);
+    for (T& number : numbers) {
+      number = hyperfold::sdk::divide(number, value_);
+    }
+    return load(numbers);
+  }
+
+  Vec<T> real_;
+  Vec<T> imag_;
+  Vec<T> denominator_;
+  T value_;
+  bool ordinary_ = true;
+};
+
+/// Explicitly instantiates a function template for the four compute types.
+#define HYPERFOLD_FOR_EACH_NUMBER(instantiate) \
+  instantiate(float);                          \
+  instantiate(double);                         \
+  instantiate(Complex64);                      \
+  instantiate(Complex128)
+
+}  // namespace simd
