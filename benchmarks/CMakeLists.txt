@@ -1,0 +1,4 @@
+find_package(benchmark REQUIRED)
+add_executable(hyperfold-benchmarks native/dispatch.cpp native/kernels.cpp)
+target_link_libraries(hyperfold-benchmarks PRIVATE Hyperfold::host benchmark::benchmark_main)
+add_dependencies(hyperfold-benchmarks hyperfold-plugins)

@@ -1,0 +1,1 @@
+"""Times Hyperfold's public calls beside NumPy's. Run it with `./dev bench`."""

@@ -1,0 +1,86 @@
+// What the parts of the extension module share.
+#pragma once
+
+#include <pybind11/pybind11.h>
+
+#include <hyperfold/hyperfold.hpp>
+#include <vector>
+
+#include "message.hpp"
+
+namespace hyperfold::python {
+
+namespace py = pybind11;
+using detail::concat;
+using detail::fail;
+
+/// A Tensor that keeps its memory alive.
+struct View {
+  Tensor tensor;
+  py::object owner;
+  /// Makes results of the same kind as the operand; None for NumPy.
+  py::object framework = py::none();
+  /// The producer made a copy to export it.
+  bool copied = false;
+};
+
+/// An operation's name, with a process-wide number that contexts use to cache their look-up.
+struct OperationName {
+  static const OperationName& intern(const std::string& text);
+
+  OperationId id;
+  std::size_t slot;
+};
+
+/// The base of hyperfold.Context.
+struct BoundContext {
+  Context context;
+  /// Calls stop short of running, and raise _errors.Explained instead.
+  bool rehearsing = false;
+  /// By OperationName::slot. Guarded by the GIL.
+  std::vector<const detail::OperationEntry*> resolved{};
+
+  /// `context` is a Context, or None for the default one.
+  static BoundContext& of(PyObject* context);
+
+  const detail::OperationEntry& resolve(const OperationName& name) {
+    if (name.slot >= resolved.size() || resolved[name.slot] == nullptr) [[unlikely]] {
+      const Operation operation = context.operation(name.id);
+      resolved.resize(std::max(resolved.size(), name.slot + 1));
+      resolved[name.slot] = &operation.entry();
+    }
+    return *resolved[name.slot];
+  }
+};
+
+/// A name from one of the package's Python modules, such as "_errors".
+inline py::object from_package(const char* module, const char* name) {
+  return py::module_::import(concat("hyperfold.", module).c_str()).attr(name);
+}
+
+inline py::tuple to_tuple(std::span<const Index> values) {
+  py::tuple tuple(values.size());
+  for (std::size_t index = 0; index < values.size(); ++index) {
+    tuple[index] = values[index];
+  }
+  return tuple;
+}
+
+/// Text that may hold a path's undecodable bytes.
+inline py::str to_str(std::string_view text) {
+  return py::reinterpret_steal<py::str>(
+      PyUnicode_DecodeUTF8(text.data(), static_cast<Py_ssize_t>(text.size()), "surrogateescape"));
+}
+
+DType dtype_named(std::string_view name);
+
+/// Sets the Python exception that stands for the C++ one in flight. `label` names the function.
+void set_python_error(const std::exception_ptr& exception, std::string_view label) noexcept;
+
+py::dict to_dict(const Explanation& explanation);
+
+void bind_views(py::module_& module);
+void bind_contexts(py::module_& module);
+void bind_calls(py::module_& module);
+
+}  // namespace hyperfold::python

@@ -1,0 +1,332 @@
+// From Python objects to tensors, through the host, and back.
+#include "call.hpp"
+
+#include "numpy_arrays.hpp"
+#include "options.hpp"
+#include "running.hpp"
+
+namespace hyperfold::python {
+namespace {
+
+using detail::Dispatch;
+using TensorList = InlineVector<Tensor, max_views>;
+
+bool is_python_number(PyObject* object) {
+  return PyFloat_CheckExact(object) || PyLong_CheckExact(object) || PyComplex_CheckExact(object);
+}
+
+bool is_packed(const Tensor& tensor) {
+  const Shape packed = row_major_strides(tensor.shape);
+  for (std::size_t axis = 0; axis < tensor.rank(); ++axis) {
+    if (tensor.shape[axis] > 1 && tensor.strides[axis] != packed[axis]) {
+      return tensor.size() == 0;
+    }
+  }
+  return true;
+}
+
+class PythonCall {
+ public:
+  explicit PythonCall(const Arguments& arguments)
+      : arguments_(arguments),
+        bound_(BoundContext::of(arguments.context)),
+        operation_(bound_.resolve(*arguments.operation)),
+        contract_(*operation_.contract) {}
+
+  py::object perform() {
+    read_options();
+    if (arguments_.inputs.size() != contract_.input_count) {
+      fail(ErrorKind::Type, "it was given ", arguments_.inputs.size(), " inputs; expected ",
+           contract_.input_count);
+    }
+    if (!read_plain_inputs()) {
+      adopt_inputs();
+    }
+    Dispatch dispatch(bound_.context.state(), operation_, inputs_, request_);
+    const bool fresh = arguments_.out == Py_None;
+    py::object result = fresh ? allocate_outputs(dispatch) : read_outputs();
+    dispatch.bind(outputs_, fresh);
+    if (bound_.rehearsing) {
+      py::set_error(from_package("_errors", "Explained"),
+                    py::make_tuple(to_dict(dispatch.explain())));
+      throw py::error_already_set();
+    }
+
+    // A failure halfway through must not leave the caller's `out` half written.
+    const bool protects_out =
+        !fresh && contract_.can_fail && request_.on_failure == OnFailure::Throw;
+    if (copy_inputs_ || protects_out) {
+      run_on_copies(protects_out);
+    } else {
+      run(dispatch);
+    }
+    if (!fresh && framework_) {
+      framework_.attr("mark_written")(result);
+    }
+    return fresh && !framework_ ? with_scalars(std::move(result)) : result;
+  }
+
+ private:
+  void read_options() {
+    request_.will_run = !bound_.rehearsing;
+    if (arguments_.copy != Py_None) {
+      copy_inputs_ = parse_copy(arguments_.copy).value_or(false);
+    }
+    if (arguments_.errors != Py_None) {
+      request_.on_failure = parse_errors(arguments_.errors);
+    }
+    if (arguments_.compute_dtype != Py_None) {
+      request_.compute_dtype =
+          static_cast<hf_dtype>(parse_compute_dtype(arguments_.label, arguments_.compute_dtype));
+    }
+    if (arguments_.attributes != Py_None) {
+      named_attributes_ = parse_attributes(arguments_.attributes);
+      attributes_ = detail::resolve_attributes(contract_, named_attributes_);
+      request_.attributes = attributes_;
+    }
+  }
+
+  /// The common case, with no Python code: ordinary ndarrays, perhaps beside Python numbers.
+  bool read_plain_inputs() {
+    hf_dtype common = HF_NO_DTYPE;
+    bool has_number = false;
+    for (PyObject* object : arguments_.inputs) {
+      if (Tensor& tensor = inputs_.append(); read_plain_array(object, tensor)) {
+        common =
+            sdk::common_dtype(static_cast<hf_dtype>(tensor.dtype),
+                              common == HF_NO_DTYPE ? static_cast<hf_dtype>(tensor.dtype) : common);
+      } else if (is_python_number(object)) {
+        has_number = true;
+      } else {
+        return false;
+      }
+    }
+    for (std::size_t index = 0; has_number && index < inputs_.size(); ++index) {
+      if (inputs_[index].dtype == DType::None &&
+          (common == HF_NO_DTYPE || !read_number(index, common))) {
+        return false;
+      }
+    }
+    return true;
+  }
+
+  bool read_number(std::size_t index, hf_dtype beside) {
+    const Py_complex value = PyComplex_AsCComplex(arguments_.inputs[index]);
+    if (PyErr_Occurred() != nullptr) {
+      PyErr_Clear();
+      return false;
+    }
+    // A complex number is laid out with its real part first, so one store serves both kinds.
+    Number& number = numbers_[index];
+    if (sdk::real_dtype(beside) == HF_FLOAT32) {
+      number.single = {static_cast<float>(value.real), static_cast<float>(value.imag)};
+    } else {
+      number.precise = {value.real, value.imag};
+    }
+    inputs_[index].data = &number;
+    inputs_[index].dtype =
+        DType{PyComplex_CheckExact(arguments_.inputs[index]) ? sdk::complex_dtype(beside) : beside};
+    return true;
+  }
+
+  void adopt_inputs() {
+    py::dict operands;
+    for (std::size_t index = 0; index < arguments_.inputs.size(); ++index) {
+      operands[contract_.views[index].name.c_str()] = py::handle(arguments_.inputs[index]);
+    }
+    inputs_.clear();
+    const py::list views = from_package("_operands", "borrow")(
+        arguments_.label, operands, py::handle(arguments_.copy), py::handle(arguments_.context));
+    for (const py::handle view : views) {
+      const View& native = keep(view);
+      inputs_.push_back(native.tensor);
+      if (!native.framework.is_none()) {
+        framework_ = native.framework;
+      }
+    }
+  }
+
+  py::object allocate_outputs(const Dispatch& dispatch) {
+    const std::size_t count = contract_.output_count();
+    if (count == 1) {
+      return allocate_output(dispatch, 0);
+    }
+    auto* type = arguments_.result_type == Py_None
+                     ? &PyTuple_Type
+                     : reinterpret_cast<PyTypeObject*>(arguments_.result_type);
+    const auto size = static_cast<Py_ssize_t>(count);
+    auto results = py::reinterpret_steal<py::object>(
+        type == &PyTuple_Type ? PyTuple_New(size) : type->tp_alloc(type, size));
+    if (!results) {
+      throw py::error_already_set();
+    }
+    for (std::size_t index = 0; index < count; ++index) {
+      PyTuple_SET_ITEM(results.ptr(), index, allocate_output(dispatch, index).release().ptr());
+    }
+    return results;
+  }
+
+  py::object allocate_output(const Dispatch& dispatch, std::size_t index) {
+    Tensor& tensor = outputs_.append();
+    tensor.dtype = DType{dispatch.shape().output_dtype(index)};
+    dispatch.shape().output_shape(index, tensor.shape);
+    if (tensor.dtype == DType::None ||
+        std::ranges::any_of(tensor.shape, [](Index extent) { return extent < 0; })) {
+      fail(ErrorKind::Type, "its contract leaves the outputs to the caller, so they must be given");
+    }
+    if (!framework_ && !bound_.rehearsing) {
+      return allocate_array(tensor);
+    }
+    tensor.strides = row_major_strides(tensor.shape);
+    detail::check_tensor(tensor, "the result", false);
+    if (bound_.rehearsing) {
+      return py::none();
+    }
+    py::object result = framework_.attr("empty")(to_tuple(tensor.shape), name_of(tensor.dtype));
+    adopt_output(result, "the result", tensor);
+    return result;
+  }
+
+  py::object read_outputs() {
+    auto out = py::reinterpret_borrow<py::object>(arguments_.out);
+    const std::size_t count = contract_.output_count();
+    const bool is_tuple = PyTuple_Check(out.ptr());
+    if (is_tuple ? py::len(out) != count : count != 1) {
+      fail(is_tuple ? ErrorKind::Value : ErrorKind::Type, "out is a ", Py_TYPE(out.ptr())->tp_name,
+           is_tuple ? concat(" of ", py::len(out)) : "", "; expected ",
+           count == 1 ? "one array" : concat("a tuple of ", count, " arrays"));
+    }
+    for (std::size_t index = 0; index < count; ++index) {
+      const py::handle object = is_tuple ? PyTuple_GET_ITEM(out.ptr(), index) : out.ptr();
+      const std::string& name = contract_.views[contract_.input_count + index].name;
+      Tensor& tensor = outputs_.append();
+      if (py::isinstance<View>(object)) {
+        tensor = keep(object).tensor;
+        continue;
+      }
+      if (framework_ || !read_plain_array(object.ptr(), tensor)) {
+        adopt_output(object, name, tensor);
+      }
+      if (!is_packed(tensor)) {
+        fail(ErrorKind::Value, name,
+             " is not C-contiguous; expected packed rows, as numpy.empty gives");
+      }
+    }
+    if (count == 1) {
+      return is_tuple ? out[py::int_(0)] : out;
+    }
+    return arguments_.result_type == Py_None ? out : py::handle(arguments_.result_type)(*out);
+  }
+
+  void adopt_output(py::handle object, const std::string& name, Tensor& tensor) {
+    const py::object framework = framework_ ? framework_ : py::none();
+    tensor =
+        keep(from_package("_operands", "borrow_output")(arguments_.label, name, object, framework))
+            .tensor;
+  }
+
+  [[gnu::noinline]] void run_on_copies(bool protects_out) {
+    const Context& context = bound_.context;
+    std::vector<Tensor> inputs(inputs_.begin(), inputs_.end());
+    std::vector<Tensor> outputs(outputs_.begin(), outputs_.end());
+    for (Tensor& input : copy_inputs_ ? std::span(inputs) : std::span<Tensor>()) {
+      View copy = packed_copy(context, input, input.dtype);
+      input = copy.tensor;
+      owners_.push_back(std::move(copy.owner));
+    }
+    for (std::size_t index = 0; protects_out && index < outputs.size(); ++index) {
+      owners_.push_back(allocate_bytes(outputs[index]));
+      if (contract_.reads_outputs) {
+        context.convert(outputs_[index], outputs[index]);
+      }
+    }
+    Dispatch dispatch(context.state(), operation_, inputs, request_);
+    dispatch.bind(outputs, true);
+    run(dispatch);
+    for (std::size_t index = 0; protects_out && index < outputs.size(); ++index) {
+      context.convert(outputs[index], outputs_[index]);
+    }
+  }
+
+  py::object with_scalars(py::object result) const {
+    if (outputs_.size() == 1) {
+      return outputs_[0].rank() == 0 ? unwrap_scalar(std::move(result)) : result;
+    }
+    for (std::size_t index = 0; index < outputs_.size(); ++index) {
+      if (outputs_[index].rank() == 0) {
+        py::object scalar = unwrap_scalar(
+            py::reinterpret_borrow<py::object>(PyTuple_GET_ITEM(result.ptr(), index)));
+        Py_DECREF(PyTuple_GET_ITEM(result.ptr(), index));
+        PyTuple_SET_ITEM(result.ptr(), index, scalar.release().ptr());
+      }
+    }
+    return result;
+  }
+
+  const View& keep(py::handle view) {
+    owners_.push_back(py::reinterpret_borrow<py::object>(view));
+    return view.cast<const View&>();
+  }
+
+  union Number {
+    std::array<float, 2> single;
+    std::array<double, 2> precise;
+  };
+
+  const Arguments& arguments_;
+  BoundContext& bound_;
+  const detail::OperationEntry& operation_;
+  const detail::Contract& contract_;
+  detail::Request request_;
+  bool copy_inputs_ = false;
+  /// Null for NumPy.
+  py::object framework_;
+  std::vector<py::object> owners_;
+  std::vector<Attribute> named_attributes_;
+  detail::AttributeValues attributes_;
+  std::array<Number, max_views> numbers_;
+  TensorList inputs_;
+  TensorList outputs_;
+};
+
+}  // namespace
+
+PyObject* call(const Arguments& arguments) {
+  try {
+    return PythonCall(arguments).perform().release().ptr();
+  } catch (const Error& error) {
+    // A function whose operation is missing lacks a plug-in; it was not given a wrong key.
+    const bool missing = error.kind() == ErrorKind::UnknownOperation;
+    set_python_error(missing ? std::make_exception_ptr(Error(ErrorKind::NoKernel, error.what()))
+                             : std::current_exception(),
+                     arguments.label);
+  } catch (const std::exception&) {
+    set_python_error(std::current_exception(), arguments.label);
+  }
+  return nullptr;
+}
+
+void bind_calls(py::module_& module) {
+  module.attr("Shortcut") = make_shortcut_type();
+  module.def("call",
+             [](const std::string& label, const std::string& operation, const py::tuple& inputs,
+                py::handle attributes, py::handle out, py::handle copy, py::handle context,
+                py::handle compute_dtype, py::handle errors, py::handle result_type) {
+               PyObject* result = call({label.c_str(),
+                                        &OperationName::intern(operation),
+                                        {PySequence_Fast_ITEMS(inputs.ptr()), inputs.size()},
+                                        out.ptr(),
+                                        copy.ptr(),
+                                        context.ptr(),
+                                        attributes.ptr(),
+                                        compute_dtype.ptr(),
+                                        errors.ptr(),
+                                        result_type.ptr()});
+               if (result == nullptr) {
+                 throw py::error_already_set();
+               }
+               return py::reinterpret_steal<py::object>(result);
+             });
+}
+
+}  // namespace hyperfold::python

@@ -1,0 +1,32 @@
+#pragma once
+
+#include "bindings.hpp"
+
+namespace hyperfold::python {
+
+/// A call as Python spells it. All the objects are borrowed.
+struct Arguments {
+  /// The public function's name, which begins its error messages.
+  const char* label;
+  const OperationName* operation;
+  std::span<PyObject* const> inputs;
+  PyObject* out = Py_None;
+  PyObject* copy = Py_None;
+  PyObject* context = Py_None;
+  /// A dict, or None.
+  PyObject* attributes = Py_None;
+  PyObject* compute_dtype = Py_None;
+  PyObject* errors = Py_None;
+  /// The tuple type for several results, or None for a plain tuple.
+  PyObject* result_type = Py_None;
+};
+
+/// Returns a new reference, or null with a Python exception set.
+PyObject* call(const Arguments& arguments);
+
+/// Creates the type of the public functions that skip their Python body.
+py::object make_shortcut_type();
+
+View packed_copy(const Context& context, const Tensor& source, DType dtype);
+
+}  // namespace hyperfold::python

@@ -1,0 +1,46 @@
+#include "dlpack_capsules.hpp"
+
+#include <hyperfold/dlpack.hpp>
+
+namespace hyperfold::python {
+namespace {
+
+/// Marks the capsule as used, and returns an object that calls the deleter in its place.
+template <class Managed>
+std::pair<const Managed*, py::object> take(const py::object& capsule, const char* name,
+                                           const char* used_name) {
+  auto* managed = static_cast<Managed*>(PyCapsule_GetPointer(capsule.ptr(), name));
+  py::capsule owner(managed, [](void* pointer) {
+    if (auto* self = static_cast<Managed*>(pointer); self->deleter != nullptr) {
+      self->deleter(self);
+    }
+  });
+  PyCapsule_SetName(capsule.ptr(), used_name);
+  return {managed, std::move(owner)};
+}
+
+}  // namespace
+
+View consume_capsule(const py::object& capsule) {
+  if (PyCapsule_IsValid(capsule.ptr(), "dltensor") != 0) {
+    auto [managed, owner] = take<DLManagedTensor>(capsule, "dltensor", "used_dltensor");
+    return {from_dlpack(managed->dl_tensor), std::move(owner)};
+  }
+  if (PyCapsule_IsValid(capsule.ptr(), "dltensor_versioned") == 0) {
+    fail(ErrorKind::Type, "its __dlpack__ did not return an unused DLPack capsule");
+  }
+  auto [managed, owner] =
+      take<DLManagedTensorVersioned>(capsule, "dltensor_versioned", "used_dltensor_versioned");
+  if (managed->version.major != DLPACK_MAJOR_VERSION) {
+    fail(ErrorKind::Type, "it uses DLPack ", managed->version.major, "; expected version ",
+         DLPACK_MAJOR_VERSION);
+  }
+  View view{from_dlpack(managed->dl_tensor), std::move(owner)};
+  // Writing to a copy would lose the result.
+  view.tensor.read_only =
+      (managed->flags & (DLPACK_FLAG_BITMASK_READ_ONLY | DLPACK_FLAG_BITMASK_IS_COPIED)) != 0;
+  view.copied = (managed->flags & DLPACK_FLAG_BITMASK_IS_COPIED) != 0;
+  return view;
+}
+
+}  // namespace hyperfold::python

@@ -1,0 +1,67 @@
+#include <pybind11/stl.h>
+
+#include "bindings.hpp"
+#include "numpy_arrays.hpp"
+
+namespace hyperfold::python {
+namespace {
+
+py::object python_error(const Error& error, const py::str& message) {
+  const auto built_in = [&](PyObject* type) { return py::handle(type)(message); };
+  switch (error.kind()) {
+    case ErrorKind::Value: return built_in(PyExc_ValueError);
+    case ErrorKind::Type: return built_in(PyExc_TypeError);
+    case ErrorKind::Memory: return built_in(PyExc_MemoryError);
+    case ErrorKind::UnknownOperation: return built_in(PyExc_KeyError);
+    case ErrorKind::Plugin: return from_package("_errors", "PluginError")(message);
+    case ErrorKind::Numerical:
+      return from_package("_errors", "LinAlgError")(
+          message, to_tuple(error.index()),
+          error.pivot() < 0 ? py::object(py::none()) : py::int_(error.pivot()));
+    default: return from_package("_errors", "BackendError")(message);
+  }
+}
+
+// NOLINTNEXTLINE(performance-unnecessary-value-param): pybind11 fixes the signature.
+void translate(std::exception_ptr exception) { set_python_error(exception, ""); }
+
+}  // namespace
+
+void set_python_error(const std::exception_ptr& exception, std::string_view label) noexcept {
+  const auto labelled = [label](const char* text) {
+    return to_str(concat(label, label.empty() ? "" : ": ", text));
+  };
+  try {
+    try {
+      std::rethrow_exception(exception);
+    } catch (const Error& error) {
+      const py::object instance = python_error(error, labelled(error.what()));
+      py::set_error(py::type::handle_of(instance), instance);
+    }
+  } catch (py::error_already_set& error) {
+    error.restore();
+  } catch (const py::builtin_exception& error) {
+    error.set_error();
+  } catch (const std::bad_alloc&) {
+    PyErr_NoMemory();
+  } catch (const std::length_error& error) {
+    PyErr_SetString(PyExc_ValueError, error.what());
+  } catch (const std::exception& error) {
+    PyErr_SetString(PyExc_RuntimeError, error.what());
+  }
+}
+
+}  // namespace hyperfold::python
+
+PYBIND11_MODULE(_core, module) {
+  using namespace hyperfold::python;
+  module.doc() = "The native side of the hyperfold package. Not a public interface.";
+  import_numpy();
+  py::register_local_exception_translator(translate);
+  module.attr("VERSION") = hyperfold::version();
+  module.attr("ABI_VERSION") = py::make_tuple(HF_ABI_MAJOR, HF_ABI_MINOR);
+  module.def("cpu_features", hyperfold::cpu_features);
+  bind_views(module);
+  bind_contexts(module);
+  bind_calls(module);
+}

@@ -1,0 +1,107 @@
+#include "numpy_arrays.hpp"
+
+#define NPY_NO_DEPRECATED_API NPY_1_25_API_VERSION
+#define NPY_TARGET_VERSION NPY_1_25_API_VERSION
+#include <numpy/arrayobject.h>
+
+#include "dispatch/call_shape.hpp"
+
+namespace hyperfold::python {
+namespace {
+
+PyArrayObject* as_array(PyObject* object) { return reinterpret_cast<PyArrayObject*>(object); }
+
+/// A new reference.
+PyArray_Descr* descriptor_of(DType dtype) {
+  switch (dtype) {
+    case DType::Float32: return PyArray_DescrFromType(NPY_FLOAT32);
+    case DType::Float64: return PyArray_DescrFromType(NPY_FLOAT64);
+    case DType::Complex64: return PyArray_DescrFromType(NPY_COMPLEX64);
+    case DType::Complex128: return PyArray_DescrFromType(NPY_COMPLEX128);
+    case DType::Int64: return PyArray_DescrFromType(NPY_INT64);
+    default:
+      return reinterpret_cast<PyArray_Descr*>(
+          from_package("_dtypes", "numpy_dtype")(name_of(dtype)).release().ptr());
+  }
+}
+
+py::object new_array(PyArray_Descr* descriptor, const Shape& shape, Tensor& tensor) {
+  PyObject* array = PyArray_NewFromDescr(&PyArray_Type, descriptor, static_cast<int>(shape.size()),
+                                         shape.data(), nullptr, nullptr, 0, nullptr);
+  if (array == nullptr) {
+    throw py::error_already_set();
+  }
+  tensor.data = PyArray_DATA(as_array(array));
+  return py::reinterpret_steal<py::object>(array);
+}
+
+void pack(Tensor& tensor) {
+  tensor.strides = row_major_strides(tensor.shape);
+  detail::check_tensor(tensor, "the result", false);
+}
+
+}  // namespace
+
+void import_numpy() {
+  if (PyArray_ImportNumPyAPI() < 0) {
+    throw py::error_already_set();
+  }
+}
+
+bool read_plain_array(PyObject* object, Tensor& tensor) {
+  if (!PyArray_CheckExact(object)) {
+    return false;
+  }
+  switch (PyArray_TYPE(as_array(object))) {
+    case NPY_FLOAT32: return read_array(object, DType::Float32, tensor);
+    case NPY_FLOAT64: return read_array(object, DType::Float64, tensor);
+    case NPY_COMPLEX64: return read_array(object, DType::Complex64, tensor);
+    case NPY_COMPLEX128: return read_array(object, DType::Complex128, tensor);
+    default: return false;
+  }
+}
+
+bool read_array(PyObject* array, DType dtype, Tensor& tensor) {
+  const Index size = size_of(dtype);
+  if (!PyArray_Check(array) || PyArray_ITEMSIZE(as_array(array)) != size) {
+    return false;
+  }
+  PyArrayObject* self = as_array(array);
+  const int shift = std::countr_zero(static_cast<std::uint64_t>(size));
+  const Index alignment = sdk::dtype_size(sdk::real_dtype(static_cast<hf_dtype>(dtype)));
+  Index misfit = reinterpret_cast<std::intptr_t>(PyArray_DATA(self)) & (alignment - 1);
+  tensor.shape.clear();
+  tensor.strides.clear();
+  for (int axis = 0; axis < PyArray_NDIM(self); ++axis) {
+    const Index extent = PyArray_DIM(self, axis);
+    const Index stride = extent > 1 ? PyArray_STRIDE(self, axis) : size;
+    misfit |= stride & (size - 1);
+    tensor.shape.push_back(extent);
+    tensor.strides.push_back(stride >> shift);
+  }
+  tensor.data = PyArray_DATA(self);
+  tensor.dtype = dtype;
+  tensor.read_only = !PyArray_ISWRITEABLE(self);
+  return (misfit == 0 && PyArray_ISNOTSWAPPED(self)) || tensor.size() == 0;
+}
+
+py::object allocate_array(Tensor& tensor) {
+  pack(tensor);
+  return new_array(descriptor_of(tensor.dtype), tensor.shape, tensor);
+}
+
+py::object allocate_bytes(Tensor& tensor) {
+  pack(tensor);
+  return new_array(PyArray_DescrFromType(NPY_UINT8), {tensor.size() * size_of(tensor.dtype)},
+                   tensor);
+}
+
+py::object unwrap_scalar(py::object array) {
+  PyObject* result = PyArray_Return(as_array(array.release().ptr()));
+  if (result == nullptr) {
+    throw py::error_already_set();
+  }
+  return py::reinterpret_steal<py::object>(result);
+}
+
+}  // namespace hyperfold::python

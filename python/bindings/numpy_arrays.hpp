@@ -1,0 +1,26 @@
+// NumPy's C API, which is several times cheaper than any exchange protocol.
+#pragma once
+
+#include "bindings.hpp"
+
+namespace hyperfold::python {
+
+void import_numpy();
+
+/// Describes an exact ndarray of native, aligned float32, float64, complex64 or complex128.
+/// Returns false for anything else.
+bool read_plain_array(PyObject* object, Tensor& tensor);
+
+/// Describes any ndarray as holding `dtype`. Returns false if its memory cannot be borrowed.
+bool read_array(PyObject* array, DType dtype, Tensor& tensor);
+
+/// A packed ndarray with the tensor's shape and dtype; completes the tensor.
+py::object allocate_array(Tensor& tensor);
+
+/// The same, but as plain bytes, so that it works for dtypes that NumPy lacks.
+py::object allocate_bytes(Tensor& tensor);
+
+/// A NumPy scalar in place of an array with no axes.
+py::object unwrap_scalar(py::object array);
+
+}  // namespace hyperfold::python

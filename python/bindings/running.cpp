@@ -1,0 +1,53 @@
+#include "running.hpp"
+
+#include "bindings.hpp"
+
+namespace hyperfold::python {
+namespace {
+
+/// About a microsecond of arithmetic, of which handing over the GIL would be a visible part.
+constexpr double tiny_work = 8192;
+
+/// While the interpreter shuts down, CPython ends any thread that asks for the GIL by unwinding it.
+/// Our frames own Python objects, so that would touch them without the GIL. Such a thread parks.
+void take_gil(PyThreadState* state) noexcept {
+  try {
+    PyEval_RestoreThread(state);
+  } catch (...) {
+    for (;;) {
+      std::this_thread::sleep_for(std::chrono::hours(1));
+    }
+  }
+}
+
+}  // namespace
+
+void run(detail::Dispatch& dispatch) {
+  if (dispatch.total_work() < tiny_work) {
+    dispatch.run();
+    return;
+  }
+  PyThreadState* const state = PyEval_SaveThread();
+  const std::function<bool()> interrupted = [state] {
+    take_gil(state);
+    const bool raised = PyErr_CheckSignals() != 0;
+    PyEval_SaveThread();
+    return raised;
+  };
+  detail::Cancellation cancellation(interrupted);
+  std::exception_ptr failure;
+  try {
+    dispatch.run(&cancellation);
+  } catch (...) {
+    failure = std::current_exception();
+  }
+  take_gil(state);
+  if (PyErr_Occurred() != nullptr) {
+    throw py::error_already_set();
+  }
+  if (failure) {
+    std::rethrow_exception(failure);
+  }
+}
+
+}  // namespace hyperfold::python

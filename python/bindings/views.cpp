@@ -1,0 +1,73 @@
+#include <pybind11/stl.h>
+
+#include "call.hpp"
+#include "dlpack_capsules.hpp"
+#include "numpy_arrays.hpp"
+
+namespace hyperfold::python {
+
+DType dtype_named(std::string_view name) {
+  for (hf_dtype code = HF_NO_DTYPE + 1; code < dtype_count; ++code) {
+    if (name_of(DType{code}) == name) {
+      return DType{code};
+    }
+  }
+  fail(ErrorKind::Type, "there is no dtype called \"", name, "\"");
+}
+
+View packed_copy(const Context& context, const Tensor& source, DType dtype) {
+  View copy;
+  copy.tensor.dtype = dtype;
+  copy.tensor.shape = source.shape;
+  copy.owner = allocate_bytes(copy.tensor);
+  context.convert(source, copy.tensor);
+  return copy;
+}
+
+void bind_views(py::module_& module) {
+  py::class_<View>(module, "View")
+      .def_static("of_array",
+                  [](const py::object& array, std::string_view dtype) -> std::optional<View> {
+                    View view{{}, array};
+                    return read_array(array.ptr(), dtype_named(dtype), view.tensor)
+                               ? std::optional(view)
+                               : std::nullopt;
+                  })
+      .def_static("of_capsule", consume_capsule)
+      .def_readwrite("framework", &View::framework)
+      .def_readonly("copied", &View::copied)
+      .def_property_readonly("dtype", [](const View& self) { return name_of(self.tensor.dtype); })
+      .def_property_readonly("ndim", [](const View& self) { return self.tensor.rank(); })
+      .def_property_readonly("shape", [](const View& self) { return to_tuple(self.tensor.shape); })
+      .def_property_readonly("strides",
+                             [](const View& self) { return to_tuple(self.tensor.strides); })
+      .def_property_readonly("read_only", [](const View& self) { return self.tensor.read_only; })
+      .def("restrided",
+           [](View self, const std::vector<Index>& shape, const std::vector<Index>& strides) {
+             self.tensor.shape.assign(shape);
+             self.tensor.strides.assign(strides);
+             return self;
+           })
+      .def("conjugated",
+           [](View self) {
+             self.tensor.conjugated = !self.tensor.conjugated;
+             return self;
+           })
+      .def("transposed",
+           [](View self) {
+             self.tensor = self.tensor.transposed();
+             return self;
+           })
+      .def("converted",
+           [](const View& self, std::string_view dtype, const py::object& context) {
+             View copy = packed_copy(BoundContext::of(context.ptr()).context, self.tensor,
+                                     dtype_named(dtype));
+             copy.framework = self.framework;
+             return copy;
+           })
+      .def("copy_to", [](const View& self, const View& target, const py::object& context) {
+        BoundContext::of(context.ptr()).context.convert(self.tensor, target.tensor);
+      });
+}
+
+}  // namespace hyperfold::python

@@ -1,0 +1,43 @@
+"""Exceptions and warnings."""
+
+from __future__ import annotations
+
+import numpy as np
+
+
+class HyperfoldError(Exception):
+    """The base of Hyperfold's own exceptions."""
+
+
+class BackendError(HyperfoldError, RuntimeError):
+    """No kernel, device or placement can serve the call, or a backend failed."""
+
+
+class PluginError(HyperfoldError, RuntimeError):
+    """A plug-in could not be loaded. The builder is as it was before."""
+
+
+class LinAlgError(HyperfoldError, np.linalg.LinAlgError):
+    """A matrix has no result: it is singular, not positive definite or not finite.
+
+    Attributes:
+        index: The first failed matrix's position along the batch axes; `()` without any.
+        pivot: The 0-based elimination step that failed, or None.
+    """
+
+    def __init__(self, message: str, index: tuple[int, ...] = (), pivot: int | None = None) -> None:
+        super().__init__(message)
+        self.index = index
+        self.pivot = pivot
+
+
+class PluginWarning(RuntimeWarning):
+    """A bundled plug-in cannot be used here, so some calls will be slower or unavailable."""
+
+
+class Explained(BaseException):
+    """Carries an explanation out of a rehearsed call, past any handler in the function called."""
+
+
+for _public in (HyperfoldError, BackendError, PluginError, LinAlgError, PluginWarning):
+    _public.__module__ = "hyperfold"

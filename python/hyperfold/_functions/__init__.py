@@ -1,0 +1,1 @@
+"""The public functions, by group. Import them from `hyperfold` itself."""

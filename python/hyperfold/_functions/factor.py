@@ -1,0 +1,58 @@
+"""What the reusable factorisations share, and their stored format."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Any, ClassVar
+
+from hyperfold._context import Context
+from hyperfold._operands import ANY_DTYPE, borrow
+from hyperfold._types import Array
+
+PICKLE_VERSION = 1
+
+
+class Factor:
+    """Holds a factorisation's arrays. A pickle keeps those, but not the context."""
+
+    _PARTS: ClassVar[tuple[str, ...]]
+
+    def __init__(self, arrays: Sequence[Array], context: Context | None = None) -> None:
+        self._arrays = tuple(arrays)
+        self._context = context
+        parts = dict(zip(self._PARTS, self._arrays, strict=True))
+        self._views = borrow(type(self).__name__, parts, dtypes=ANY_DTYPE)
+
+    @property
+    def dtype(self) -> Any:
+        """The factors' dtype, which is float32 for a half-precision matrix."""
+        return self._arrays[0].dtype
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        """The shape of the matrix or stack that was factored."""
+        return self._views[0].shape
+
+    @property
+    def size(self) -> int:
+        """The order n of each matrix."""
+        return self.shape[-1]
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {"version": PICKLE_VERSION, **dict(zip(self._PARTS, self._arrays, strict=True))}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        if state.get("version") != PICKLE_VERSION:
+            raise ValueError(
+                f"this {type(self).__name__} was pickled in format {state.get('version')}, "
+                f"but this Hyperfold reads format {PICKLE_VERSION}; upgrade it"
+            )
+        Factor.__init__(self, [state[part] for part in self._PARTS])
+
+    def __init_subclass__(cls) -> None:
+        # Pickles name the class, so they must use its public path, which will not move.
+        if cls.__module__.startswith("hyperfold."):
+            cls.__module__ = "hyperfold"
+
+    def __repr__(self) -> str:
+        return f"<hyperfold.{type(self).__name__} of shape {self.shape} in {self._views[0].dtype}>"

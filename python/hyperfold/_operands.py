@@ -1,0 +1,180 @@
+"""Turning whatever the caller passed into views.
+
+The bindings read ordinary NumPy arrays themselves, and come here for everything else.
+"""
+
+from __future__ import annotations
+
+import numbers
+import sys
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+
+from hyperfold import _core, _dtypes
+from hyperfold._core import View
+from hyperfold._frameworks import TORCH, Torch, borrow_dlpack
+
+ANY_DTYPE = _dtypes.FLOATING + _dtypes.INDEXING
+
+
+def borrow(
+    label: str,
+    operands: Mapping[str, Any],
+    copy: bool | None = None,
+    context: _core.Context | None = None,
+    dtypes: tuple[str, ...] = _dtypes.FLOATING,
+) -> list[View]:
+    """A view of each operand, in order. Numbers and sequences take the arrays' precision."""
+    views = {
+        name: _borrow_array(label, name, value, dtypes, copy is not False)
+        for name, value in operands.items()
+        if not _is_literal(value) or (isinstance(value, np.generic) and dtypes is ANY_DTYPE)
+    }
+    _check_one_framework(label, views)
+    precision = _dtypes.common_precision([view.dtype for view in views.values()])
+    return [
+        views.get(name) or _convert_literal(label, name, value, precision, copy, context)
+        for name, value in operands.items()
+    ]
+
+
+def borrow_output(label: str, name: str, out: Any, framework: Torch | None) -> View:
+    """A view of memory that the results can be written straight into."""
+    if not (TORCH.owns(out) if framework is not None else isinstance(out, np.ndarray)):
+        expected = "numpy.ndarray" if framework is None else "torch.Tensor"
+        raise TypeError(
+            f"{label}: {name} is a {_type_name(out)}; expected a {expected}, like the operands"
+        )
+    if framework is None and _dtypes.name_of(out.dtype) not in ANY_DTYPE:
+        raise TypeError(f"{label}: {name} is {out.dtype}; expected the dtype of the result")
+    return _borrow_array(label, name, out, ANY_DTYPE, may_copy=False)
+
+
+def _type_name(value: object) -> str:
+    return f"{type(value).__module__}.{type(value).__qualname__}".removeprefix("builtins.")
+
+
+def _is_literal(value: object) -> bool:
+    """Whether the value has no precision of its own. A list of arrays has theirs."""
+    for _ in range(65):
+        if not isinstance(value, (list, tuple, range)):
+            break
+        if len(value) == 0:
+            return True
+        value = value[0]
+    return isinstance(value, numbers.Number) and not isinstance(value, np.inexact)
+
+
+def _check_one_framework(label: str, views: Mapping[str, View]) -> None:
+    tensors = [name for name, view in views.items() if view.framework is not None]
+    others = [name for name, view in views.items() if view.framework is None and view.ndim > 0]
+    if tensors and others:
+        raise TypeError(
+            f"{label}: {tensors[0]} is a PyTorch tensor but {others[0]} is not; "
+            f"pass torch.as_tensor({others[0]}) or {tensors[0]}.numpy()"
+        )
+
+
+def _borrow_array(
+    label: str, name: str, value: Any, dtypes: tuple[str, ...], may_copy: bool
+) -> View:
+    where = f"{label}: {name}"
+    if isinstance(value, View):
+        return value
+    if type(value) is np.ndarray:
+        return _borrow_ndarray(where, name, value, dtypes, may_copy)
+    if TORCH.owns(value):
+        return TORCH.borrow(label, name, value, dtypes, may_copy)
+    _refuse_masked_or_sparse(where, name, value)
+    if hasattr(value, "__dlpack__") and not isinstance(value, np.ndarray):
+        view = borrow_dlpack(where, value)
+        if view.dtype not in dtypes:
+            raise _wrong_dtype(where, name, np.dtype(view.dtype))
+        if view.copied and not may_copy:
+            raise ValueError(f"{where} can only be exported as a copy, which copy=False forbids")
+        return view
+    if isinstance(value, (list, tuple)) and not may_copy:
+        raise ValueError(f"{where} is a sequence, which copy=False cannot borrow; pass an array")
+    array = _as_array(where, value)
+    if array.dtype.kind in "OSU" and not isinstance(value, np.ndarray):
+        raise TypeError(
+            f"{where} is a {_type_name(value)}; expected an array, a number or sequences of numbers"
+        )
+    return _borrow_ndarray(where, name, array, dtypes, may_copy)
+
+
+def _refuse_masked_or_sparse(where: str, name: str, value: object) -> None:
+    masked_type = getattr(sys.modules.get("numpy.ma"), "MaskedArray", ())
+    items = value if isinstance(value, (list, tuple)) else (value,)
+    if any(isinstance(item, masked_type) for item in items):
+        raise TypeError(
+            f"{where} is a masked array, whose mask would be ignored; pass {name}.filled(value)"
+        )
+    if hasattr(type(value), "todense"):
+        method = "toarray" if hasattr(value, "toarray") else "todense"
+        raise TypeError(
+            f"{where} is a sparse array ({type(value).__name__}); pass {name}.{method}()"
+        )
+
+
+def _as_array(where: str, value: object) -> np.ndarray[Any, Any]:
+    try:
+        return np.asarray(value)
+    except ValueError as error:
+        raise ValueError(
+            f"{where} is not rectangular; expected sequences of equal length"
+        ) from error
+
+
+def _wrong_dtype(where: str, name: str, dtype: np.dtype[Any]) -> TypeError:
+    target = "complex128" if dtype.kind == "c" else "float32" if dtype.itemsize <= 2 else "float64"
+    return TypeError(
+        f"{where} is {dtype}; expected a floating-point or complex dtype of up to double "
+        "precision, "
+        f"so pass {name}.astype(np.{target})"
+    )
+
+
+def _borrow_ndarray(
+    where: str, name: str, array: np.ndarray[Any, Any], dtypes: tuple[str, ...], may_copy: bool
+) -> View:
+    dtype = _dtypes.name_of(array.dtype)
+    if dtype not in dtypes:
+        raise _wrong_dtype(where, name, array.dtype)
+    view = View.of_array(array, dtype) if array.dtype.isnative else None
+    if view is None and may_copy:
+        view = View.of_array(np.array(array, _dtypes.numpy_dtype(dtype), order="C"), dtype)
+    if view is None:
+        fault = "misaligned" if array.dtype.isnative else "byte-swapped"
+        raise ValueError(f"{where} is {fault}, so it cannot be used without a copy")
+    return view
+
+
+def _convert_literal(
+    label: str,
+    name: str,
+    value: Any,
+    precision: str,
+    copy: bool | None,
+    context: _core.Context | None,
+) -> View:
+    where = f"{label}: {name}"
+    if copy is False and isinstance(value, Sequence):
+        raise ValueError(f"{where} is a sequence, which copy=False cannot borrow; pass an array")
+    array = _as_array(where, value)
+    is_complex = array.dtype.kind == "c"
+    if array.dtype.kind not in "biufc":
+        # Fractions, decimals and very large integers arrive as objects.
+        if not all(isinstance(item, numbers.Number) for item in array.flat):
+            raise TypeError(f"{where} holds something that is not a number")
+        is_complex = any(isinstance(item, complex) for item in array.flat)
+    try:
+        array = array.astype(np.complex128 if is_complex else np.float64)
+    except OverflowError:
+        raise ValueError(f"{where} holds an integer that is too large for float64") from None
+    view = _borrow_ndarray(where, name, array, _dtypes.FLOATING, may_copy=True)
+    dtype = _dtypes.complex_of(precision) if is_complex else precision
+    dtype = "complex64" if dtype == "complex32" else dtype
+    return view if dtype == view.dtype else view.converted(dtype, context)

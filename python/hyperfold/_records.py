@@ -1,0 +1,8 @@
+"""The public names that `hyperfold` imports only when one is asked for."""
+
+from hyperfold._enums import BackendKind
+from hyperfold._explanation import Explanation, RejectedKernel
+from hyperfold._plugins import PluginRecord
+from hyperfold._trace import Trace, TraceEvent
+
+__all__ = ["BackendKind", "Explanation", "PluginRecord", "RejectedKernel", "Trace", "TraceEvent"]

@@ -1,0 +1,45 @@
+find_package(doctest REQUIRED)
+
+# Tests spend their time in the libraries, so optimising them would only slow the build.
+add_compile_options($<$<CONFIG:Release>:-O0>)
+
+add_subdirectory(plugins)
+
+add_library(test-support STATIC support/main.cpp)
+target_include_directories(test-support PUBLIC support)
+target_link_libraries(test-support PUBLIC doctest::doctest hyperfold-host-internals)
+target_compile_definitions(test-support PUBLIC TEST_PLUGINS="${test_plugin_directory}")
+add_dependencies(test-support hyperfold-plugins test-plugins)
+
+# A source is one doctest suite, named after its file, and one CTest test.
+function(hyperfold_add_tests label)
+  add_executable(${label}-tests)
+  target_link_libraries(${label}-tests PRIVATE test-support)
+  foreach(name IN LISTS ARGN)
+    target_sources(${label}-tests PRIVATE ${name}_test.cpp)
+    add_test(NAME ${name} COMMAND ${label}-tests "--source-file=*/${name}_test.cpp")
+    set_tests_properties(${name} PROPERTIES LABELS ${label} TIMEOUT 300 FAIL_REGULAR_EXPRESSION "assertions: +0 ")
+  endforeach()
+endfunction()
+
+hyperfold_add_tests(unit
+  plugin-sdk/numeric
+  kernel-host/formula
+  kernel-host/overlap
+  kernel-host/scratch_arena
+  kernel-host/worker_pool)
+hyperfold_add_tests(integration
+  kernel-host/adaptation
+  kernel-host/batching
+  kernel-host/loading
+  kernel-host/selection
+  kernel-host/services
+  plugins-builtin/kernels)
+hyperfold_add_tests(cuda kernel-host/device_operands)
+hyperfold_add_tests(numa-hardware kernel-host/placement)
+
+add_test(NAME plugins-builtin/exports
+  COMMAND "${CMAKE_COMMAND}" "-DNM=${CMAKE_NM}" "-DREADELF=${CMAKE_READELF}"
+    "-DDIRECTORY=${PROJECT_BINARY_DIR}/${HYPERFOLD_PLUGIN_DESTINATION}"
+    -P "${CMAKE_CURRENT_SOURCE_DIR}/plugins-builtin/exports_test.cmake")
+set_tests_properties(plugins-builtin/exports PROPERTIES LABELS integration)

@@ -1,0 +1,48 @@
+#include "scheduling/worker_pool.hpp"
+
+#include <latch>
+#include <thread>
+
+#include "support.hpp"
+
+using detail::WorkerPool;
+
+TEST_CASE("each task runs exactly once, job after job") {
+  for (const Index threads : {1, 2, 7}) {
+    WorkerPool pool(threads);
+    for (Index count = 0; count < 200; ++count) {
+      std::vector<int> runs(count);
+      pool.run(count, [&](Index index) { ++runs[index]; });
+      REQUIRE(std::ranges::count(runs, 1) == count);
+    }
+  }
+}
+
+TEST_CASE("the caller and the workers run at once, also after they have slept") {
+  WorkerPool pool(3);
+  for (int round = 0; round < 2; ++round) {
+    std::latch everyone(3);
+    std::vector<std::thread::id> threads(3);
+    pool.run(3, [&](Index index) {
+      threads[index] = std::this_thread::get_id();
+      everyone.arrive_and_wait();
+    });
+    CHECK(std::ranges::count(threads, std::this_thread::get_id()) == 1);
+    std::this_thread::sleep_for(std::chrono::milliseconds(20));
+  }
+}
+
+TEST_CASE("nested jobs and rival callers run inline") {
+  WorkerPool pool(3);
+  std::atomic<int> total = 0;
+  std::vector<std::jthread> callers(4);
+  for (std::jthread& caller : callers) {
+    caller = std::jthread([&] {
+      for (int round = 0; round < 200; ++round) {
+        pool.run(5, [&](Index) { pool.run(3, [&](Index) { ++total; }); });
+      }
+    });
+  }
+  callers.clear();
+  CHECK(total == 4 * 200 * 15);
+}

@@ -1,0 +1,10 @@
+# Real shared objects for the loader's tests: one sound plug-in, and the same with one fault each.
+set(test_plugin_directory "${CMAKE_CURRENT_BINARY_DIR}/built")
+set(test_plugin_directory "${test_plugin_directory}" PARENT_SCOPE)
+add_custom_target(test-plugins)
+foreach(fault IN ITEMS none halfway create)
+  hyperfold_add_plugin(sample-${fault} MANIFEST sample.json SOURCES sample.c
+    OUTPUT_DIRECTORY "${test_plugin_directory}/${fault}")
+  target_compile_definitions(sample-${fault} PRIVATE FAULT_${fault})
+  add_dependencies(test-plugins sample-${fault})
+endforeach()

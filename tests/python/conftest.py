@@ -1,0 +1,24 @@
+import pytest
+from hypothesis import settings
+
+from support import BACKENDS, DTYPES, context_of
+
+settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=40)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(params=BACKENDS, scope="session")
+def context(request):
+    """A context for each backend that this CPU can run."""
+    return context_of(request.param)
+
+
+@pytest.fixture(params=DTYPES, scope="session")
+def dtype(request):
+    return request.param
+
+
+@pytest.fixture(autouse=True)
+def _nothing_is_printed(capfd):
+    yield
+    assert capfd.readouterr() == ("", "")

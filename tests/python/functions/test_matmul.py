@@ -1,0 +1,99 @@
+import itertools
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis.extra.numpy import mutually_broadcastable_shapes
+
+import hyperfold as hf
+from support import adjoint, layouts, random, wide
+
+
+def assert_product(c, a, b):
+    """Each element is within the classical bound of a sum of k products."""
+    expected = wide(a) @ wide(b)
+    assert c.shape == expected.shape
+    bound = (a.shape[-1] + 2) * np.finfo(c.dtype).eps * (np.abs(wide(a)) @ np.abs(wide(b)))
+    assert np.all(np.abs(c - expected) <= bound)
+
+
+def around(*edges):
+    return [edge + step for edge in edges for step in (-1, 0, 1)]
+
+
+# Every register tile's height and width, then the edges of the packed blocks.
+EDGES = [
+    *itertools.product(range(15), [0, 1, 3], [*range(10), *around(12, 16, 24, 32, 48, 64)]),
+    *((m, 200, 70) for m in around(12, 96, 192)),
+    *((14, k, 70) for k in around(16, 256, 512, 1024)),
+    *((14, 300, n) for n in around(64, 128, 256, 512)),
+    *((3, k, 700) for k in around(16, 32)),
+    *((m, k, n) for m in (1, 2, 5, 67) for k in around(8, 32, 128) for n in (1, 2, 4)),
+    (1, 3000, 90),
+    (3000, 90, 1),
+    (301, 530, 270),
+]
+
+
+@pytest.mark.parametrize(("left", "right"), list(itertools.product("CF", repeat=2)))
+def test_sizes_around_each_block_edge(context, dtype, left, right):
+    for m, k, n in EDGES:
+        a = np.asarray(random((m, k), dtype), order=left)
+        b = np.asarray(random((k, n), dtype, seed=1), order=right)
+        out = np.full((m, n), np.nan, dtype)
+        assert_product(hf.matmul(a, b, out=out, context=context), a, b)
+
+
+@pytest.mark.parametrize("shape", [(3, 4, 5), (40, 130, 110), (70, 90, 1), (1, 90, 70)])
+def test_layouts_and_adjoints(context, dtype, shape):
+    m, k, n = shape
+    a, b = random((m, k), dtype), random((k, n), dtype, seed=1)
+    for adjoint_a, adjoint_b in itertools.product([False, True], repeat=2):
+        lefts = layouts(adjoint(a).copy() if adjoint_a else a)
+        rights = layouts(adjoint(b).copy() if adjoint_b else b)
+        for left, right in itertools.product(lefts, rights):
+            assert_product(
+                hf.matmul(left, right, adjoint_a, adjoint_b, copy=False, context=context), a, b
+            )
+
+
+@given(mutually_broadcastable_shapes(signature=np.matmul.signature, min_side=0, max_side=4))
+def test_shapes_follow_numpy(context, shapes):
+    a, b = (random(shape) for shape in shapes.input_shapes)
+    assert_product(hf.matmul(a, b, context=context), a, b)
+
+
+def test_two_vectors_give_a_numpy_scalar():
+    result = hf.matmul(np.array([1.0, 2.0]), np.array([3.0, 4.0]))
+    assert type(result) is np.float64
+    assert result == 11
+
+
+def test_a_reversed_matrix(context):
+    assert hf.matmul(np.array([[1.0, 2], [3, 4]])[::-1], [1, 0], context=context).tolist() == [3, 1]
+
+
+@pytest.mark.parametrize("n", [3, 70])
+def test_nan_and_infinity_reach_only_their_own_row_and_column(context, dtype, n):
+    a, b = np.ones((n, n), dtype), np.ones((n, n), dtype)
+    a[1, -1], b[0, 2] = np.nan, np.inf
+    expected = np.ones((n, n), bool)
+    expected[1, :] = expected[:, 2] = False
+    assert np.array_equal(np.isfinite(hf.matmul(a, b, context=context)), expected)
+
+
+def test_a_wider_compute_dtype_keeps_what_single_precision_loses(context):
+    a, b = np.array([1e8, 1, -1e8], np.float32), np.ones(3, np.float32)
+    result = hf.matmul(a, b, compute_dtype="float64", context=context)
+    assert (result, result.dtype) == (1, np.float32)
+    with pytest.raises(hf.BackendError, match="takes float64 and computes in float32"):
+        hf.matmul(wide(a), b, compute_dtype=np.float32, context=context)
+
+
+def test_mismatched_shapes():
+    with pytest.raises(ValueError, match=r"^matmul: b has 4 rows but a is 2x3; expected as many"):
+        hf.matmul(np.ones((2, 3)), np.ones((4, 5)))
+    with pytest.raises(ValueError, match=r"a has shape \(2, 3, 3\) and b has shape \(4, 3, 3\)"):
+        hf.matmul(np.ones((2, 3, 3)), np.ones((4, 3, 3)))
+    with pytest.raises(ValueError, match=r"b has shape \(\); expected at least 1 axis"):
+        hf.matmul(np.ones((2, 3)), 2.0)

@@ -1,0 +1,150 @@
+import concurrent.futures
+import json
+
+import numpy as np
+import pytest
+
+import hyperfold as hf
+from support import BACKENDS, context_of, random, run_python
+
+
+def test_the_quickstart():
+    a = np.array([[1, 2], [3, 4]], dtype=np.float32)
+    system = np.array([[4, 1 - 1j], [1 + 1j, 3]], dtype=np.complex64)
+    rhs = np.array([1 + 2j, 3 - 1j], dtype=np.complex64)
+    assert hf.matmul(a, a + 4).tolist() == [[19, 22], [43, 50]]
+    np.testing.assert_allclose(hf.solve(system, rhs), [0.1 + 1j, 1.3 - 0.7j], rtol=1e-6)
+    np.testing.assert_allclose(
+        hf.lu_factor(system).solve(2 * rhs), [0.2 + 2j, 2.6 - 1.4j], rtol=1e-6
+    )
+
+
+@pytest.mark.parametrize("backend", BACKENDS)
+def test_results_do_not_depend_on_the_thread_count(backend, dtype):
+    shapes = [
+        ((300, 300), (300, 170)),
+        ((270, 270), (270,)),
+        ((900, 9, 9), (900, 9, 2)),
+        ((3, 130, 130), (130, 40)),
+    ]
+    for left, right in shapes:
+        a, b = random(left, dtype), random(right, dtype, seed=1)
+        for function in hf.matmul, hf.solve:
+            results = {
+                function(a, b, context=context_of(backend, threads)).tobytes()
+                for threads in (1, 2, 3, 7)
+            }
+            assert len(results) == 1
+
+
+def test_threads_can_share_a_context():
+    context = hf.Context(cpu_threads=3)
+    a = random((150, 150))
+    with concurrent.futures.ThreadPoolExecutor(8) as pool:
+        results = set(pool.map(lambda _: hf.solve(a, a.T, context=context).tobytes(), range(64)))
+    assert results == {hf.solve(a, a.T).tobytes()}
+
+
+def test_a_forked_child_gets_its_own_workers():
+    script = """
+import os, numpy as np, hyperfold as hf
+context = hf.Context(cpu_threads=3)
+a = np.ones((300, 300))
+hf.matmul(a, a, context=context)
+if (child := os.fork()) == 0:
+    right = hf.matmul(a, a, context=context)[0, 0] == 300 and len(os.listdir("/proc/self/task")) > 1
+    del context
+    os._exit(0 if right else 1)
+assert os.waitpid(child, 0)[1] == 0 and hf.matmul(a, a, context=context)[0, 0] == 300
+"""
+    assert run_python("-c", script).returncode == 0
+
+
+def test_a_signal_interrupts_a_call_that_would_take_hours():
+    script = """
+import signal, numpy as np, hyperfold as hf
+signal.signal(signal.SIGALRM, signal.default_int_handler)
+a = np.broadcast_to(1.0, (100, 10**10))
+try:
+    signal.setitimer(signal.ITIMER_REAL, 0.2)
+    hf.matmul(a, a.T)
+except KeyboardInterrupt:
+    print(hf.add(1, 2))
+"""
+    assert run_python("-c", script).stdout == "3.0\n"
+
+
+def test_explain_names_the_kernel_without_running_it(context):
+    singular = np.zeros((300, 300), np.float32)
+    explanation = context.explain(hf.solve, singular, np.ones(300))
+    backend = next(
+        plugin.id for plugin in context.plugins() if plugin.loaded and plugin.id != "operations"
+    )
+    assert {leaf.plugin for leaf in explanation.leaves()} == {backend}
+    assert (explanation.backend == hf.BackendKind.CPU_SCALAR) == (backend == "cpu-scalar")
+    assert explanation.adaptations == ("a: float32 to float64",)
+    assert explanation.scratch_bytes >= 2 * 300 * 300 * 8
+    assert "hyperfold.solve@1 in float64" in str(explanation)
+
+
+def test_explain_lists_the_kernels_that_lost():
+    explanation = hf.default_context().explain(hf.matmul, np.eye(3), np.eye(3), adjoint_a=True)
+    assert {explanation.plugin, *(kernel.plugin for kernel in explanation.rejected)} == set(
+        BACKENDS
+    )
+    assert all(kernel.reason for kernel in explanation.rejected)
+
+
+def test_the_threshold_keeps_work_on_the_calling_thread():
+    a = np.ones((400, 400))
+    assert hf.Context(cpu_threads=3).explain(hf.matmul, a, a).threads == 3
+    assert (
+        hf.Context(cpu_threads=3, parallel_work_threshold=10**9).explain(hf.matmul, a, a).threads
+        == 1
+    )
+
+
+def test_python_has_no_fallback():
+    for plugins, message in ([], "declares the operation"), (["operations"], "has a kernel"):
+        with pytest.raises(hf.BackendError, match=f"^matmul: no loaded plug-in {message}"):
+            hf.matmul(np.eye(2), np.eye(2), context=hf.Context(plugins=plugins))
+
+
+@pytest.mark.parametrize(
+    ("options", "error"),
+    [
+        ({"cpu_threads": -1}, ValueError),
+        ({"cpu_threads": 10**6}, ValueError),
+        ({"cpu_threads": 1.0}, TypeError),
+        ({"cpu_threads": True}, TypeError),
+        ({"parallel_work_threshold": -1}, ValueError),
+        ({"plugins": "operations"}, TypeError),
+    ],
+)
+def test_bad_options_are_named(options, error):
+    with pytest.raises(error, match=next(iter(options))):
+        hf.Context(**options)
+
+
+def test_a_cpu_without_vector_instructions_runs_and_is_told():
+    script = (
+        "import hyperfold as hf; print(hf.default_context().explain(hf.add, 1, 2).plugin, "
+        "hf.add(1, 2))"
+    )
+    result = run_python("-c", script, HYPERFOLD_DISABLE_CPU_FEATURES="avx2,neon")
+    assert result.stdout == "cpu-scalar 3.0\n"
+    assert result.stderr.count("its operations run on cpu-scalar") == 1
+
+
+def test_lacking_only_the_widest_instructions_is_not_worth_a_warning():
+    result = run_python(
+        "-m", "hyperfold", "info", "--json", HYPERFOLD_DISABLE_CPU_FEATURES="avx512f"
+    )
+    assert result.stderr == ""
+    loaded = {plugin["id"] for plugin in json.loads(result.stdout)["plugins"] if plugin["loaded"]}
+    assert loaded == {"operations", *BACKENDS} - {"cpu-simd-avx512"}
+
+
+def test_info_shows_the_version_and_each_plugin():
+    text = run_python("-m", "hyperfold", "info").stdout
+    assert all(word in text for word in (hf.__version__, "operations", *BACKENDS))
