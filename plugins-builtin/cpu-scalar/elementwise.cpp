@@ -1,4 +1,5 @@
-#include "kernels.hpp"
+#include "backend.hpp"
+#include "common/comparisons.hpp"
 
 namespace scalar {
 namespace {
@@ -8,11 +9,69 @@ struct Add {
   static void run(const Call&, const T& x, const T& y, T& out) { out = x + y; }
 };
 
+template <class T>
+struct Subtract {
+  static void run(const Call&, const T& x, const T& y, T& out) { out = x - y; }
+};
+
+template <class T>
+struct Multiply {
+  static void run(const Call&, const T& x, const T& y, T& out) { out = multiply(x, y); }
+};
+
+/// Multiplying by alpha + 0i would turn an infinite part's partner into NaN.
+template <class T>
+struct ScaleByReal {
+  static constexpr int rank = 1;
+  static void run(const Call&, const T& x, const Real<T>& alpha, T& out) { out = x * alpha; }
+};
+
+template <class T>
+struct Divide {
+  static void run(const Call&, const T& x, const T& y, T& out) { out = divide(x, y); }
+};
+
+template <class T>
+struct Sqrt {
+  static void run(const Call&, const T& x, T& out) { out = std::sqrt(x); }
+};
+
+template <class T>
+struct Conjugate {
+  static void run(const Call&, const T& x, T& out) { out = conjugate(x); }
+};
+
+template <class T>
+struct Fill {
+  static void run(const Call& call, T& out) { out = cast<T>(call.real(0)); }
+};
+
+template <class T>
+struct Transpose {
+  static void run(const Call& call, Conjugable<T> a, Matrix<T> out) {
+    Backend::copy(call, a.transposed(), out);
+  }
+};
+
 }  // namespace
 
 void add_elementwise(Registry& registry) {
-  registry.add_kernels<Add>(Numbers{}, "hyperfold.add",
-                            {"scalar loop", "1", "0", HF_BACKWARD_STABLE, HF_ORDER_NOT_APPLICABLE});
+  const Algorithm rounded{"scalar loop", "1", "0", HF_BACKWARD_STABLE, HF_ORDER_NOT_APPLICABLE};
+  const auto exact = [](const char* work) {
+    return Algorithm{"scalar loop",     work, "0", HF_STABILITY_EXACT, HF_ORDER_NOT_APPLICABLE,
+                     HF_PRECISION_EXACT};
+  };
+  registry.add_kernels<Add>(Numbers{}, "hyperfold.add", rounded);
+  registry.add_kernels<Subtract>(Numbers{}, "hyperfold.subtract", rounded);
+  registry.add_kernels<Multiply>(Numbers{}, "hyperfold.multiply", rounded);
+  registry.add_kernels<Multiply>(Numbers{}, "hyperfold.scale", rounded);
+  registry.add_kernels<ScaleByReal>(Complexes{}, "hyperfold.scale", rounded);
+  registry.add_kernels<Divide>(Numbers{}, "hyperfold.divide", rounded);
+  registry.add_kernels<Sqrt>(Numbers{}, "hyperfold.sqrt", rounded);
+  registry.add_kernels<Conjugate>(Numbers{}, "hyperfold.conjugate", exact("1"));
+  registry.add_kernels<Fill>(Numbers{}, "hyperfold.fill", exact("1"));
+  registry.add_kernels<Transpose>(Numbers{}, "hyperfold.transpose", exact("m*n"));
+  common::add_comparisons(registry);
 }
 
 }  // namespace scalar

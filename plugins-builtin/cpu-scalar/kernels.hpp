@@ -8,7 +8,9 @@ using namespace hyperfold::sdk;
 
 void add_converters(Registry& registry);
 void add_elementwise(Registry& registry);
+void add_reductions(Registry& registry);
 void add_products(Registry& registry);
-void add_lu(Registry& registry);
+void add_factors(Registry& registry);
+void add_decompositions(Registry& registry);
 
 }  // namespace scalar

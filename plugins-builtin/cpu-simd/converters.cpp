@@ -58,9 +58,36 @@ class Nest {
   int size_ = 2;
 };
 
+/// Converts as many elements as the CPU's float16 instructions can, and returns how many.
+template <class From, class To>
+Index cast_with_hardware([[maybe_unused]] const From* source, [[maybe_unused]] To* target,
+                         [[maybe_unused]] Index size) {
+  Index done = 0;
+#if defined(__F16C__)
+  if constexpr (std::is_same_v<From, Float16> && std::is_same_v<To, float>) {
+    for (; done + 8 <= size; done += 8) {
+      _mm256_storeu_ps(
+          target + done,
+          _mm256_cvtph_ps(_mm_loadu_si128(reinterpret_cast<const __m128i*>(source + done))));
+    }
+  } else if constexpr (std::is_same_v<From, float> && std::is_same_v<To, Float16>) {
+    for (; done + 8 <= size; done += 8) {
+      _mm_storeu_si128(reinterpret_cast<__m128i*>(target + done),
+                       _mm256_cvtps_ph(_mm256_loadu_ps(source + done), _MM_FROUND_TO_NEAREST_INT));
+    }
+  }
+#endif
+  return done;
+}
+
 template <class From, class To>
 void cast_run(const From* source, To* target, Index size) {
-  for (Index i = 0; i < size; ++i) {
+  if constexpr (is_complex<From>) {
+    cast_run(reinterpret_cast<const Real<From>*>(source), reinterpret_cast<Real<To>*>(target),
+             2 * size);
+    return;
+  }
+  for (Index i = cast_with_hardware(source, target, size); i < size; ++i) {
     target[i] = cast<To>(source[i]);
   }
 }
@@ -112,12 +139,13 @@ void add(Registry& registry, Types<To...>) {
 }  // namespace
 
 void add_converters(Registry& registry) {
-  add<float>(registry, Types<Float16, BFloat16, float, double, Complex64, Complex128>{});
-  add<double>(registry, Types<Float16, BFloat16, float, double, Complex64, Complex128>{});
+  // The pairs that large operands meet. cpu-scalar has the rest.
+  add<float>(registry, Types<Float16, BFloat16, float, double, Complex64>{});
+  add<double>(registry, Types<float, double, Complex128>{});
   add<Complex64>(registry, Types<Complex32, Complex64, Complex128>{});
   add<Complex128>(registry, Complexes{});
-  add<Float16>(registry, Types<Float16, float>{});
-  add<BFloat16>(registry, Types<BFloat16, float>{});
+  add<Float16>(registry, Types<float>{});
+  add<BFloat16>(registry, Types<float>{});
   add<Complex32>(registry, Types<Complex64>{});
   add<Index>(registry, Types<Index>{});
 }

@@ -1,5 +1,7 @@
+#include "arithmetic.hpp"
+#include "common/comparisons.hpp"
+#include "copy.hpp"
 #include "kernels.hpp"
-#include "vector.hpp"
 
 namespace simd {
 namespace {
@@ -72,19 +74,92 @@ struct Binary {
   };
 };
 
-struct Add {
+template <class Operation>
+struct Unary {
   template <class T>
-  static Vec<T> apply(Vec<T> x, Vec<T> y) {
-    return x + y;
+  struct Kernel {
+    static void run(const Call&, Batch<const T&> xs, Batch<T&> outs) {
+      const Vector<const T> x = as_vector(xs);
+      const Vector<T> out = as_vector(outs);
+      if (out.stride == 1 && x.stride == 1) {
+        map_vectors<T, Operation>(out.data, out.size, Packed<T>{x.data});
+      } else {
+        map_strided<T, Operation>(out, x);
+      }
+    }
+  };
+};
+
+/// Multiplying by alpha + 0i would turn an infinite part's partner into NaN.
+template <class T>
+struct ScaleByReal {
+  static constexpr int rank = 1;
+
+  static void run(const Call&, Batch<const T&> xs, Batch<const Real<T>&> alphas, Batch<T&> outs) {
+    const Vector<const T> x = as_vector(xs);
+    const Vector<const Real<T>> alpha = as_vector(alphas);
+    const Vector<T> out = as_vector(outs);
+    if (out.stride == 1 && x.stride == 1 && alpha.stride == 0) {
+      const Vec<T> factor = broadcast(alpha[0]);
+      for_each_vector<T>(out.size, [&](Index i, auto access) {
+        access.store(out.data + i, access.load(x.data + i) * factor);
+      });
+      return;
+    }
+    for (Index i = 0; i < out.size; ++i) {
+      out[i] = x[i] * alpha[i];
+    }
+  }
+};
+
+template <class T>
+struct Fill {
+  static void run(const Call& call, Batch<T&> outs) {
+    const Vector<T> out = as_vector(outs);
+    const T value = cast<T>(call.real(0));
+    if (out.stride != 1) {
+      fill(out, value);
+      return;
+    }
+    for_each_vector<T>(
+        out.size, [&, v = repeat(value)](Index i, auto access) { access.store(out.data + i, v); });
+  }
+};
+
+template <class T>
+struct Transpose {
+  static void run(const Call& call, Conjugable<T> a, Matrix<T> out) {
+    copy_matrix<T>(call, a.transposed(), out);
+  }
+
+  static Rejection assess(const Call& call, hf_assessment& needs) {
+    needs.threads = call.extent(0, 0) * call.extent(0, 1) / (task_bytes / Index{sizeof(T)});
+    return accepted;
   }
 };
 
 }  // namespace
 
 void add_elementwise(Registry& registry) {
-  registry.add_kernels<Binary<Add>::Kernel>(
-      Numbers{}, "hyperfold.add",
-      {"vector loop", "1", "0", HF_BACKWARD_STABLE, HF_ORDER_NOT_APPLICABLE});
+  const auto rounded = [](const char* work) {
+    return Algorithm{"vector loop", work, "0", HF_BACKWARD_STABLE, HF_ORDER_NOT_APPLICABLE};
+  };
+  const auto exact = [](const char* name, const char* work) {
+    return Algorithm{
+        name, work, "0", HF_STABILITY_EXACT, HF_ORDER_NOT_APPLICABLE, HF_PRECISION_EXACT};
+  };
+  registry.add_kernels<Binary<Add>::Kernel>(Numbers{}, "hyperfold.add", rounded("1"));
+  registry.add_kernels<Binary<Subtract>::Kernel>(Numbers{}, "hyperfold.subtract", rounded("1"));
+  registry.add_kernels<Binary<Multiply>::Kernel>(Numbers{}, "hyperfold.multiply", rounded("1"));
+  registry.add_kernels<Binary<Multiply>::Kernel>(Numbers{}, "hyperfold.scale", rounded("1"));
+  registry.add_kernels<ScaleByReal>(Complexes{}, "hyperfold.scale", rounded("1"));
+  registry.add_kernels<Binary<Divide>::Kernel>(Numbers{}, "hyperfold.divide", rounded("2"));
+  registry.add_kernels<Unary<Sqrt>::Kernel>(Numbers{}, "hyperfold.sqrt", rounded("2"));
+  registry.add_kernels<Unary<Conjugate>::Kernel>(Numbers{}, "hyperfold.conjugate",
+                                                 exact("vector loop", "1"));
+  registry.add_kernels<Fill>(Numbers{}, "hyperfold.fill", exact("vector loop", "1"));
+  registry.add_kernels<Transpose>(Numbers{}, "hyperfold.transpose", exact("register tiles", "m*n"));
+  common::add_comparisons(registry);
 }
 
 }  // namespace simd

@@ -6,8 +6,10 @@ namespace simd {
 
 void add_converters(Registry& registry);
 void add_elementwise(Registry& registry);
-void add_matmul(Registry& registry);
+void add_reductions(Registry& registry);
+void add_products(Registry& registry);
 void add_lu(Registry& registry);
+void add_cholesky(Registry& registry);
 
 /// How many threads `work` multiply-adds in T can keep busy.
 template <class T>

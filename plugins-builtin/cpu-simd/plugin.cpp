@@ -5,6 +5,8 @@ HYPERFOLD_PLUGIN(registry) {
   registry.rank = simd::machine.rank;
   simd::add_converters(registry);
   simd::add_elementwise(registry);
-  simd::add_matmul(registry);
+  simd::add_reductions(registry);
+  simd::add_products(registry);
   simd::add_lu(registry);
+  simd::add_cholesky(registry);
 }

@@ -72,6 +72,12 @@ inline constexpr Index panel_leaf_columns = 8;
 /// A wider panel makes the updates faster, but it is serial work that look-ahead has to hide.
 constexpr Index panel_columns(Index n) { return n <= 768 ? 64 : 128; }
 
+/// Blocks up to this size are Cholesky-factored a column at a time.
+inline constexpr Index cholesky_leaf_size = 48;
+
+/// Vectors that a reduction adds in sequence, in each of four sums, before sums meet in a tree.
+inline constexpr Index reduction_run = 16;
+
 /// A leading dimension for scratch: whole vectors, but never a stride that maps a column to only a
 /// few cache sets.
 template <class T>

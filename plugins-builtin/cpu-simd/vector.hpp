@@ -103,6 +103,27 @@ template <class V>
 #endif
 }
 
+template <class V>
+[[gnu::always_inline]] inline V square_root(V v) {
+  [[maybe_unused]] constexpr bool single = sizeof(ElementOf<V>) == 4;
+#if defined(__AVX512F__)
+  // The masked forms, because GCC 12 warns about its own unmasked ones.
+  if constexpr (single) {
+    return _mm512_maskz_sqrt_ps(0xFFFF, v);
+  } else {
+    return _mm512_maskz_sqrt_pd(0xFF, v);
+  }
+#elif defined(__AVX2__)
+  if constexpr (single) {
+    return _mm256_sqrt_ps(v);
+  } else {
+    return _mm256_sqrt_pd(v);
+  }
+#else
+  return generate<V>([&](int i) { return std::sqrt(v[i]); });
+#endif
+}
+
 /// Keeps a product from being fused into a later sum, where a·b − b·a has to be exactly zero.
 template <class V>
 [[gnu::always_inline]] inline V rounded(V v) {

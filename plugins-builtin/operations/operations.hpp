@@ -10,12 +10,32 @@ namespace operations {
 using namespace hyperfold::sdk;
 
 void add_elementwise(Registry& registry);
+void add_reductions(Registry& registry);
 void add_products(Registry& registry);
-void add_factors(Registry& registry);
+void add_exponential(Registry& registry);
+void add_lu(Registry& registry);
+void add_cholesky(Registry& registry);
 void add_solvers(Registry& registry);
+void add_least_squares(Registry& registry);
+void add_decompositions(Registry& registry);
+void add_quantum(Registry& registry);
 
 /// The operations that compositions call.
-inline constexpr std::array imports{"hyperfold.lu_factor", "hyperfold.lu_solve"};
+inline constexpr std::array imports{"hyperfold.add",        "hyperfold.cho_logdet",
+                                    "hyperfold.cho_solve",  "hyperfold.cholesky",
+                                    "hyperfold.divide",     "hyperfold.eig",
+                                    "hyperfold.eye",        "hyperfold.fill",
+                                    "hyperfold.inv",        "hyperfold.less_equal",
+                                    "hyperfold.lu_det",     "hyperfold.lu_factor",
+                                    "hyperfold.lu_logdet",  "hyperfold.lu_slogdet",
+                                    "hyperfold.lu_solve",   "hyperfold.matmul",
+                                    "hyperfold.mixed_norm", "hyperfold.multiply",
+                                    "hyperfold.norm",       "hyperfold.sandwich",
+                                    "hyperfold.scale",      "hyperfold.select_dominant",
+                                    "hyperfold.solve",      "hyperfold.solve_triangular",
+                                    "hyperfold.subtract",   "hyperfold.sum",
+                                    "hyperfold.svd",        "hyperfold.svdvals",
+                                    "hyperfold.transpose",  "hyperfold.truncate_spectrum"};
 
 /// An import's index. A name that is not in the list does not compile.
 consteval std::uint32_t op(std::string_view name) {
@@ -26,16 +46,64 @@ consteval std::uint32_t op(std::string_view name) {
   return index;
 }
 
+/// Declares an operation together with the composition that serves it.
+inline void compose(Registry& registry, Contract contract, const Composition& composition,
+                    const Algorithm& algorithm) {
+  add_composition(registry, registry.add_contract(std::move(contract)), composition, algorithm);
+}
+
 /// A requirement on the first operand that every kernel checks.
 constexpr hf_requirement checked(std::uint32_t kind, const char* note) {
   return requirement(kind, 1, HF_FOR_DEFINED_RESULT, HF_CHECKED, note);
 }
 
+/// A requirement on the first operand that nothing checks.
+constexpr hf_requirement assumed(std::uint32_t kind, std::uint32_t purpose, const char* note) {
+  return requirement(kind, 1, purpose, HF_CALLER_RESPONSIBILITY, note);
+}
+
 inline constexpr hf_requirement nonsingular =
     checked(HF_REQUIRE_NONSINGULAR,
             "Only an exactly zero pivot is reported; rcond measures nearness to singularity.");
+inline constexpr hf_requirement finite =
+    checked(HF_REQUIRE_FINITE, "NaN and infinity are reported before any iteration.");
+inline constexpr hf_requirement hermitian =
+    assumed(HF_REQUIRE_HERMITIAN, HF_FOR_DEFINED_RESULT,
+            "Only one triangle and the real part of the diagonal are read.");
 
+inline constexpr hf_operand square = input("a", HF_MATRIX, "n,n");
+inline constexpr hf_operand rectangle = input("a", HF_MATRIX, "m,n");
+inline constexpr hf_operand square_result = output("out", HF_MATRIX, "n,n");
+inline constexpr hf_operand scalar_result = output("out", HF_SCALAR);
+inline constexpr hf_operand real_result = output("out", HF_SCALAR, nullptr, HF_RULE_REAL);
+inline constexpr hf_operand verdict = output("out", HF_SCALAR, nullptr, HF_RULE_BOOL);
+inline constexpr hf_operand right_side = input("b", HF_MATRIX, "n,r?");
+inline constexpr hf_operand solution = output("out", HF_MATRIX, "n,r?");
 inline constexpr const char* right_side_hint = "for a stack of vectors pass b[..., None]";
+
+/// For `infer`, where the first attribute is `trans`.
+inline void check_trans(hf_view*, const hf_value* attributes) {
+  if (attributes[0].integer < 0 || attributes[0].integer > 2) {
+    refuse("trans is ", attributes[0].integer, "; expected 0, 1 (transpose) or 2 (adjoint)");
+  }
+}
+
+inline View real_temporary(Composer& c, std::initializer_list<Index> extents) {
+  return c.temporary(extents, real_dtype(c.dtype()));
+}
+
+inline View identity(Composer& c, Index n) {
+  const View result = c.temporary({n, n});
+  c.run(op("eye"), {result});
+  return result;
+}
+
+/// The `outer`-norm of the `inner`-norms of a matrix's rows.
+inline View mixed_norm(Composer& c, const View& a, double inner, double outer) {
+  const View result = c.temporary({}, real_dtype(a.dtype));
+  c.run(op("mixed_norm"), {a, result}, {real_value(inner), real_value(outer)});
+  return result;
+}
 
 /// The three views of an LU operand.
 struct Factors {

@@ -8,7 +8,13 @@ HYPERFOLD_PLUGIN(registry) {
     registry.add_import(operation);
   }
   operations::add_elementwise(registry);
+  operations::add_reductions(registry);
   operations::add_products(registry);
-  operations::add_factors(registry);
+  operations::add_exponential(registry);
+  operations::add_lu(registry);
+  operations::add_cholesky(registry);
   operations::add_solvers(registry);
+  operations::add_least_squares(registry);
+  operations::add_decompositions(registry);
+  operations::add_quantum(registry);
 }

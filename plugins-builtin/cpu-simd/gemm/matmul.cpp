@@ -1,5 +1,5 @@
-#include "gemm/gemm.hpp"
-#include "kernels.hpp"
+#include "backend.hpp"
+#include "common/subsystems.hpp"
 
 namespace simd {
 namespace {
@@ -19,7 +19,8 @@ struct Matmul {
 
 }  // namespace
 
-void add_matmul(Registry& registry) {
+void add_products(Registry& registry) {
+  common::add_subsystems<Backend>(registry);
   for_each_type(Numbers{}, [&]<class T>() {
     registry.add_kernel<Matmul<T>>(
         "hyperfold.matmul",

@@ -1,22 +1,19 @@
-#include "kernels.hpp"
-
-#include "copy.hpp"
+#include "backend.hpp"
+#include "common/condition.hpp"
+#include "common/determinants.hpp"
 #include "lu/factor.hpp"
-#include "triangular/solve.hpp"
 
 namespace simd {
 namespace {
 
 using common::Trans;
 
-/// For n equations: `cubes` times n³ multiply-adds, and n² for each right-hand side.
 template <class T>
-Rejection assess_lu(const Call& call, hf_assessment& needs, double cubes, Index right_sides,
-                    bool copies) {
+Rejection assess_lu(const Call& call, hf_assessment& needs, Index right_sides, bool copies) {
   const Index n = call.extent(0, 0);
-  const double work = static_cast<double>(n * n) *
-                      (cubes * static_cast<double>(n) + static_cast<double>(right_sides));
-  const Index panel = cubes > 0 && n > scalar_lu_size ? std::min(n, panel_columns(n)) : 0;
+  const double work =
+      static_cast<double>(n * n) * (static_cast<double>(n) / 3 + static_cast<double>(right_sides));
+  const Index panel = n > scalar_lu_size ? std::min(n, panel_columns(n)) : 0;
   return assess_blocked<T>(call, needs, work, ((copies ? n : 0) + panel) * padded<T>(n));
 }
 
@@ -28,21 +25,7 @@ struct Factor {
   }
 
   static Rejection assess(const Call& call, hf_assessment& needs) {
-    return assess_lu<T>(call, needs, 1.0 / 3, 0, false);
-  }
-};
-
-template <class T>
-struct SolveFactored {
-  static void run(const Call& call, LU<const T> lu, Conjugable<T> b, Matrix<T> x) {
-    common::require_nonzero(lu.factors.diagonal());
-    copy_matrix<T>(call, b, x);
-    common::solve_factored<Triangular, T>(call, lu.factors, lu.pivots.data, Trans(call.integer(0)),
-                                          x);
-  }
-
-  static Rejection assess(const Call& call, hf_assessment& needs) {
-    return assess_lu<T>(call, needs, 0, call.extent(3, 1), false);
+    return assess_lu<T>(call, needs, 0, false);
   }
 };
 
@@ -63,14 +46,14 @@ struct Solve {
         }
       }
       copy_matrix<T>(call, b[item], x[item]);
-      common::solve_factored<Triangular, T>(call, factors, pivots, Trans::None, x[item]);
+      common::solve_factored<Backend, T>(call, factors, pivots, Trans::None, x[item]);
     }
   }
 
   static Rejection assess(const Call& call, hf_assessment& needs) {
     // One matrix for the whole stack: make pieces long enough to pay for factoring it in each.
     needs.batch_grain = call.view(0).batch_stride == 0 ? 4 * call.extent(0, 0) : 1;
-    return assess_lu<T>(call, needs, 1.0 / 3, call.extent(1, 1), true);
+    return assess_lu<T>(call, needs, call.extent(1, 1), true);
   }
 };
 
@@ -88,9 +71,9 @@ void add_lu(Registry& registry) {
   };
   registry.add_kernels<Factor>(Numbers{}, "hyperfold.lu_factor", blocked("n^3/3", "n"));
   registry.add_kernels<Solve>(Numbers{}, "hyperfold.solve", blocked("n^3/3 + n^2*r", "n^2"));
-  registry.add_kernels<SolveFactored>(
-      Numbers{}, "hyperfold.lu_solve",
-      {"recursive substitution", "n^2*r", "1", HF_BACKWARD_STABLE, HF_ORDER_SEQUENTIAL});
+  common::add_triangular_solvers<Backend>(registry, "recursive substitution");
+  common::add_determinants(registry);
+  common::add_condition_numbers<Backend>(registry);
 }
 
 }  // namespace simd

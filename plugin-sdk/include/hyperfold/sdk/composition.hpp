@@ -35,20 +35,6 @@ struct View : hf_view {
     return restrided({std::min(rows(), columns())}, {strides[0] + strides[1]});
   }
 
-  /// The real parts of interleaved complex data.
-  View real_part() const {
-    View result = *this;
-    if (is_complex_dtype(dtype)) {
-      result.dtype = real_dtype(dtype);
-      result.flags = 0;
-      result.batch_stride *= 2;
-      for (std::uint32_t axis = 0; axis < rank; ++axis) {
-        result.strides[axis] *= 2;
-      }
-    }
-    return result;
-  }
-
   /// A new axis, along which the data repeats.
   View with_axis(std::uint32_t axis, Index extent = 1) const {
     View result = *this;
@@ -69,7 +55,7 @@ struct View : hf_view {
     return result;
   }
 
-  /// Part of the first axis.
+  /// Part of the first axis. Split complex data is not supported.
   View slice(Index first, Index count) const {
     View result = *this;
     if (data != nullptr) {

@@ -1,0 +1,76 @@
+// Kernels that compare or select, and do no arithmetic worth tuning.
+#pragma once
+
+#include <hyperfold/plugin.hpp>
+#include <tuple>
+
+namespace common {
+
+using namespace hyperfold::sdk;
+
+template <class T>
+struct LessEqual {
+  static void run(const Call&, const T& x, const T& y, bool& out) { out = x <= y; }
+};
+
+template <class T>
+struct VectorEqual {
+  static void run(const Call& call, Vector<const T> x, Vector<const T> y, bool& out) {
+    using Wide = std::conditional_t<is_complex<T>, Complex128, double>;
+    const double relative = call.real(0);
+    const double absolute = call.real(1);
+    out = true;
+    for (Index i = 0; out && i < x.size; ++i) {
+      // Quarters, so that neither the difference nor a magnitude can overflow.
+      const double shrink = largest_part(y[i]) > 1 ? 0.25 : 1;
+      const Wide reference = Wide(y[i]) * shrink;
+      out = x[i] == y[i] || (is_finite(x[i]) && is_finite(y[i]) &&
+                             std::abs(Wide(x[i]) * shrink - reference) <=
+                                 absolute * shrink + relative * std::abs(reference));
+    }
+  }
+};
+
+template <class T>
+struct TruncateSpectrum {
+  static void run(const Call& call, Vector<const T> values, Vector<T> divisors, Index& rank,
+                  T& full_rank) {
+    rank = 0;
+    for (Index i = 0; i < values.size; ++i) {
+      const bool kept = values[i] > call.real(0) * values[0];
+      divisors[i] = kept ? values[i] : infinity<T>;
+      rank += kept ? 1 : 0;
+    }
+    full_rank = rank == values.size ? 1 : not_a_number<T>;
+  }
+};
+
+template <class T>
+struct SelectDominant {
+  static void run(const Call&, Eigen<const T> eig, T& value, Vector<T> vector) {
+    const auto key = [&](Index i) {
+      return std::tuple(std::abs(eig.values[i]), eig.values[i].real(), eig.values[i].imag());
+    };
+    Index best = 0;
+    for (Index i = 1; i < eig.values.size; ++i) {
+      best = key(i) > key(best) ? i : best;
+    }
+    value = eig.values[best];
+    copy(eig.vectors.column(best), vector);
+  }
+};
+
+inline void add_comparisons(Registry& registry) {
+  const auto scan = [](const char* work) {
+    return Algorithm{
+        "scan", work, "0", HF_STABILITY_EXACT, HF_ORDER_NOT_APPLICABLE, HF_PRECISION_EXACT};
+  };
+  registry.add_kernels<LessEqual>(Reals{}, "hyperfold.less_equal", scan("1"));
+  registry.add_kernels<TruncateSpectrum>(Reals{}, "hyperfold.truncate_spectrum", scan("k"));
+  registry.add_kernels<SelectDominant>(Complexes{}, "hyperfold.select_dominant", scan("n"));
+  registry.add_kernels<VectorEqual>(Numbers{}, "hyperfold.vector_equal",
+                                    {"scan", "n", "0", HF_BACKWARD_STABLE, HF_ORDER_NOT_APPLICABLE,
+                                     HF_PRECISION_MIXED, "Compares in double precision."});
+}
+
+}  // namespace common

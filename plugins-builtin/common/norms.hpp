@@ -1,0 +1,68 @@
+// Vector norms that are right over the whole range, one element at a time.
+#pragma once
+
+#include <hyperfold/plugin.hpp>
+
+namespace common {
+
+using namespace hyperfold::sdk;
+
+/// The sum of `term(i)` over a range, as a balanced tree: its error grows with log n and not with
+/// n.
+template <class Sum, class Term>
+Sum pairwise_sum(Index first, Index count, const Term& term) {
+  if (count > 16) {
+    return pairwise_sum<Sum>(first, count / 2, term) +
+           pairwise_sum<Sum>(first + count / 2, count - count / 2, term);
+  }
+  Sum sum{};
+  for (Index i = first; i < first + count; ++i) {
+    sum += term(i);
+  }
+  return sum;
+}
+
+/// The largest or smallest magnitude; NaN if any element is.
+template <class T>
+Real<T> extreme_magnitude(Vector<const T> x, bool largest) {
+  Real<T> extreme = largest ? 0 : infinity<T>;
+  for (Index i = 0; i < x.size; ++i) {
+    if (is_nan(x[i])) {
+      return not_a_number<T>;
+    }
+    // The magnitude lies between these two cheaper measures.
+    if (largest ? abs1(x[i]) > extreme : largest_part(x[i]) < extreme) {
+      extreme = largest ? std::max(extreme, std::abs(x[i])) : std::min(extreme, std::abs(x[i]));
+    }
+  }
+  return extreme;
+}
+
+template <class T>
+Real<T> vector_norm(Vector<const T> x, double order = 2) {
+  using R = Real<T>;
+  if (order == 0) {
+    return static_cast<R>(
+        pairwise_sum<Index>(0, x.size, [&](Index i) { return x[i] != T{} ? 1 : 0; }));
+  }
+  // Divide by the term that dominates: squaring 3e30f would overflow, and 3e-30f would vanish.
+  const R scale = extreme_magnitude(x, order > 0);
+  if (std::isinf(order) || scale == 0 || !std::isfinite(scale)) {
+    return scale;
+  }
+  if (order == 1) {
+    return pairwise_sum<R>(0, x.size, [&](Index i) { return std::abs(x[i]); });
+  }
+  if (order == 2) {
+    // A power of two divides exactly, which keeps norms such as that of (3, 4) exact.
+    const R power = std::scalbn(R{1}, std::ilogb(scale));
+    return power *
+           std::sqrt(pairwise_sum<R>(0, x.size, [&](Index i) { return abs2(x[i] / power); }));
+  }
+  const auto sum = pairwise_sum<double>(0, x.size, [&](Index i) {
+    return std::pow(static_cast<double>(std::abs(x[i])) / scale, order);
+  });
+  return static_cast<R>(scale * std::pow(sum, 1 / order));
+}
+
+}  // namespace common

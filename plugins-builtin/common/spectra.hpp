@@ -1,0 +1,189 @@
+// The eigenvalue and SVD kernels. `Backend` gets finite, well-scaled, packed column-major matrices
+// with no empty side, which it may destroy. A null `data` means that vectors are not wanted.
+//
+//   eigh(call, a, Real<T>* ascending_values, vectors), from the lower triangle
+//   eig(call, a, Complex<T>* values, Matrix<Complex<T>> vectors), with vectors of any length
+//   svd(call, a, Real<T>* descending_values, u, vh), where a is square or tall
+#pragma once
+
+#include "common/norms.hpp"
+#include "common/qr.hpp"
+
+namespace common {
+
+[[noreturn]] inline void fail_to_converge() {
+  throw Failure(HF_NUMERICAL_FAILURE, "the iteration did not converge");
+}
+
+/// Scratch for a result, or nothing if the result is not wanted.
+template <class T>
+Matrix<T> stand_in(Scratch& scratch, const Matrix<T>* result) {
+  return result == nullptr ? Matrix<T>{} : by_columns<T>(scratch, result->rows, result->columns);
+}
+
+template <class Backend, class T>
+void hermitian_spectrum(const Call& call, Matrix<const T> a, Vector<Real<T>> values,
+                        const Matrix<T>* vectors) {
+  // The adjoint has the upper triangle as its lower one.
+  const bool upper = call.flag(0);
+  Scratch scratch(call);
+  const WorkingCopy<T> work(scratch, upper ? a.transposed() : a, Problem::Hermitian);
+  work.require_finite();
+  if (a.rows == 0) {
+    return;
+  }
+  for (T& element : std::span(work.matrix.data, upper ? a.rows * a.rows : 0)) {
+    element = conjugate(element);
+  }
+  auto* found = scratch.array<Real<T>>(a.rows);
+  const Matrix<T> columns = stand_in(scratch, vectors);
+  Backend::eigh(call, work.matrix, found, columns);
+  work.restore(found, values);
+  if (vectors != nullptr) {
+    copy_tiled(columns, *vectors);
+  }
+}
+
+/// Gives a vector unit length, and turns it so that its largest component is real and positive.
+template <class Z>
+void normalise_eigenvector(Vector<Z> x) {
+  const Real<Z> length = vector_norm<Z>(x);
+  Index largest = 0;
+  for (Index i = 0; i < x.size; ++i) {
+    x[i] /= length;
+    largest = abs2(x[i]) > abs2(x[largest]) ? i : largest;
+  }
+  const Real<Z> size = std::abs(x[largest]);
+  const Z phase = conjugate(x[largest]) / size;
+  for (Index i = 0; i < x.size; ++i) {
+    x[i] = i == largest ? Z(size) : multiply(x[i], phase);
+  }
+}
+
+template <class Backend, class T>
+void general_spectrum(const Call& call, Matrix<const T> a, Vector<Complex<T>> values,
+                      const Matrix<Complex<T>>* vectors) {
+  Scratch scratch(call);
+  const WorkingCopy<T> work(scratch, a, Problem::General);
+  work.require_finite();
+  if (a.rows == 0) {
+    return;
+  }
+  auto* found = scratch.array<Complex<T>>(a.rows);
+  const Matrix<Complex<T>> columns = stand_in(scratch, vectors);
+  Backend::eig(call, work.matrix, found, columns);
+  work.restore(found, values);
+  if (vectors != nullptr) {
+    for (Index j = 0; j < a.rows; ++j) {
+      normalise_eigenvector(columns.column(j));
+    }
+    copy_tiled(columns, *vectors);
+  }
+}
+
+template <class Backend, class T>
+void singular_values(const Call& call, Matrix<const T> a, Vector<Real<T>> values,
+                     const Matrix<T>* u, const Matrix<T>* vh) {
+  Scratch scratch(call);
+  const WorkingCopy<T> work(scratch, a, Problem::General);
+  work.require_finite();
+  if (values.size == 0) {
+    if (u != nullptr) {
+      set_identity(*u);
+      set_identity(*vh);
+    }
+    return;
+  }
+  auto* found = scratch.array<Real<T>>(values.size);
+  const Matrix<T> left = stand_in(scratch, u);
+  const Matrix<T> right = stand_in(scratch, vh);
+  Backend::svd(call, work.matrix, found, left, right);
+  work.restore(found, values);
+  if (u != nullptr) {
+    copy_tiled(left, *u);
+    copy_tiled(right, *vh);
+  }
+}
+
+template <class Backend, class T>
+struct Eigh : Decomposition<Backend, T, 4> {
+  static void run(const Call& call, Matrix<const T> a, Vector<Real<T>> values, Matrix<T> vectors) {
+    hermitian_spectrum<Backend>(call, a, values, &vectors);
+  }
+};
+
+template <class Backend, class T>
+struct Eigvalsh : Decomposition<Backend, T, 1> {
+  static void run(const Call& call, Matrix<const T> a, Vector<Real<T>> values) {
+    hermitian_spectrum<Backend, T>(call, a, values, nullptr);
+  }
+};
+
+template <class Backend, class T>
+struct Eig : Decomposition<Backend, T, 13> {
+  static void run(const Call& call, Matrix<const T> a, Eigen<Complex<T>> out) {
+    general_spectrum<Backend>(call, a, out.values, &out.vectors);
+  }
+};
+
+template <class Backend, class T>
+struct Eigvals : Decomposition<Backend, T, 5> {
+  static void run(const Call& call, Matrix<const T> a, Vector<Complex<T>> values) {
+    general_spectrum<Backend, T>(call, a, values, nullptr);
+  }
+};
+
+template <class Backend, class T>
+struct Svd : Decomposition<Backend, T, 7> {
+  static void run(const Call& call, Matrix<const T> a, Matrix<T> u, Vector<Real<T>> values,
+                  Matrix<T> vh) {
+    if (a.rows < a.columns) {
+      // Transposing A = U S Vᴴ exchanges the two factors.
+      a = a.transposed();
+      u = std::exchange(vh, u.transposed()).transposed();
+    }
+    singular_values<Backend>(call, a, values, &u, &vh);
+  }
+};
+
+template <class Backend, class T>
+struct Svdvals : Decomposition<Backend, T, 2> {
+  static void run(const Call& call, Matrix<const T> a, Vector<Real<T>> values) {
+    singular_values<Backend, T>(call, a.rows < a.columns ? a.transposed() : a, values, nullptr,
+                                nullptr);
+  }
+};
+
+struct SpectralNames {
+  const char* hermitian;
+  const char* general;
+  const char* singular;
+};
+
+template <class Backend>
+void add_spectra(Registry& registry, const SpectralNames& names, std::uint32_t order) {
+  const auto balanced = [&](const char* work, const char* space) {
+    return Algorithm{names.general,
+                     work,
+                     space,
+                     HF_CONDITIONALLY_STABLE,
+                     order,
+                     HF_PRECISION_NATIVE,
+                     "Backward stable for the balanced matrix."};
+  };
+  for_each_type(Numbers{}, [&]<class T>() {
+    registry.add_kernel<Eigh<Backend, T>>(
+        "hyperfold.eigh", {names.hermitian, "4*n^3", "4*n^2", HF_BACKWARD_STABLE, order});
+    registry.add_kernel<Eigvalsh<Backend, T>>(
+        "hyperfold.eigvalsh", {names.hermitian, "n^3", "n^2", HF_BACKWARD_STABLE, order});
+    registry.add_kernel<Eig<Backend, T>>("hyperfold.eig", balanced("13*n^3", "6*n^2"));
+    registry.add_kernel<Eigvals<Backend, T>>("hyperfold.eigvals", balanced("5*n^3", "n^2"));
+    registry.add_kernel<Svd<Backend, T>>(
+        "hyperfold.svd",
+        {names.singular, "7*m*n*k", "m*n + m*p + q*n + 5*k^2", HF_BACKWARD_STABLE, order});
+    registry.add_kernel<Svdvals<Backend, T>>(
+        "hyperfold.svdvals", {names.singular, "2*m*n*k", "m*n", HF_BACKWARD_STABLE, order});
+  });
+}
+
+}  // namespace common

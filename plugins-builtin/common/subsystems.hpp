@@ -1,0 +1,139 @@
+// Partial traces and transposes. `Backend` supplies `multiply(call, a, b, c)` for c = a b, and
+// `assess` (see triangular.hpp).
+#pragma once
+
+#include <hyperfold/plugin.hpp>
+
+namespace common {
+
+using namespace hyperfold::sdk;
+
+/// Every index of the whole system is one of `listed` plus one of `others`. Both ascend.
+struct Subsystems {
+  Vector<Index> listed;
+  Vector<Index> others;
+
+  /// From the call's attributes: the dimensions, and the subsystems that are listed.
+  Subsystems(const Call& call, Scratch& scratch)
+      : listed(offsets(call, scratch, true)), others(offsets(call, scratch, false)) {}
+
+ private:
+  static Vector<Index> offsets(const Call& call, Scratch& scratch, bool of_listed) {
+    const std::span<const Index> dims = call.integers(0);
+    const std::span<const Index> list = call.integers(1);
+    const auto belongs = [&](Index system) {
+      return dims[system] > 1 && (std::ranges::find(list, system) != list.end()) == of_listed;
+    };
+    Index total = 1;
+    for (Index system = 0; system < std::ssize(dims); ++system) {
+      total *= belongs(system) ? dims[system] : 1;
+    }
+    const Vector<Index> result = scratch.vector<Index>(total);
+    result[0] = 0;
+    Index filled = 1;
+    Index stride = 1;
+    for (Index system = std::ssize(dims); system-- > 0; stride *= dims[system]) {
+      if (belongs(system)) {
+        for (Index i = filled; i < filled * dims[system]; ++i) {
+          result[i] = result[i - filled] + stride;
+        }
+        filled *= dims[system];
+      }
+    }
+    return result;
+  }
+};
+
+/// Rows for one task, when each costs `work` elements.
+inline Index rows_per_task(Index work) { return divide_up(32768, work); }
+
+template <class T>
+struct PartialTrace {
+  static void run(const Call& call, Batch<Matrix<const T>> states, Batch<Matrix<T>> results) {
+    Scratch scratch(call);
+    const Subsystems systems(call, scratch);
+    const Vector<Index> kept = systems.listed;
+    for (Index item = 0; item < states.count; ++item) {
+      const Matrix<const T> state = states[item];
+      const Matrix<T> out = results[item];
+      call.parallel_ranges(kept.size, rows_per_task(state.rows),
+                           [&](const Call&, Index first, Index count) {
+                             for (Index i = first; i < first + count; ++i) {
+                               fill(out.row(i), T{});
+                               for (Index t = 0; t < systems.others.size; ++t) {
+                                 const Vector<const T> row =
+                                     state.row(kept[i] + systems.others[t]).from(systems.others[t]);
+                                 for (Index j = 0; j < kept.size; ++j) {
+                                   out(i, j) += row[kept[j]];
+                                 }
+                               }
+                             }
+                           });
+    }
+  }
+};
+
+/// With the amplitudes arranged as a matrix M of kept by traced indices, the result is M Mᴴ.
+template <class Backend, class T>
+struct PartialTraceOfKet {
+  static void run(const Call& call, Vector<const T> ket, Matrix<T> out) {
+    Scratch scratch(call);
+    const Subsystems systems(call, scratch);
+    const Matrix<T> arranged = scratch.matrix<T>(systems.listed.size, systems.others.size);
+    for (Index i = 0; i < arranged.rows; ++i) {
+      for (Index t = 0; t < arranged.columns; ++t) {
+        arranged(i, t) = ket[systems.listed[i] + systems.others[t]];
+      }
+    }
+    Backend::multiply(call, Conjugable<T>{arranged}, Conjugable<T>{arranged}.adjoint(), out);
+  }
+
+  static Rejection assess(const Call& call, hf_assessment& needs) {
+    Backend::template assess<T>(
+        call, needs,
+        static_cast<double>(call.extent(0, 0)) * static_cast<double>(call.extent(1, 0)));
+    needs.scratch_bytes = std::max<Index>(needs.scratch_bytes, 0) +
+                          call.extent(0, 0) * Index{sizeof(T) + sizeof(Index)};
+    return accepted;
+  }
+};
+
+template <class T>
+struct PartialTranspose {
+  static void run(const Call& call, Matrix<const T> rho, Matrix<T> out) {
+    Scratch scratch(call);
+    const Subsystems systems(call, scratch);
+    // The part of each index that moves to the other side.
+    const Vector<Index> moved = scratch.vector<Index>(rho.rows);
+    for (Index a = 0; a < systems.listed.size; ++a) {
+      for (Index b = 0; b < systems.others.size; ++b) {
+        moved[systems.listed[a] + systems.others[b]] = systems.listed[a];
+      }
+    }
+    call.parallel_ranges(rho.rows, rows_per_task(rho.rows),
+                         [&](const Call&, Index first, Index count) {
+                           for (Index i = first; i < first + count; ++i) {
+                             for (Index j = 0; j < rho.rows; ++j) {
+                               out(i, j) = rho(i - moved[i] + moved[j], j - moved[j] + moved[i]);
+                             }
+                           }
+                         });
+  }
+};
+
+template <class Backend>
+void add_subsystems(Registry& registry) {
+  for_each_type(Numbers{}, [&]<class T>() {
+    registry.add_kernel<PartialTrace<T>>(
+        "hyperfold.partial_trace",
+        {"indexed sum", "n*k", "2*n", HF_BACKWARD_STABLE, HF_ORDER_SEQUENTIAL});
+    registry.add_kernel<PartialTraceOfKet<Backend, T>>(
+        "hyperfold.partial_trace_ket",
+        {"gather, then multiply", "n*k", "3*n", HF_CONDITIONALLY_STABLE, HF_ORDER_SEQUENTIAL});
+    registry.add_kernel<PartialTranspose<T>>("hyperfold.partial_transpose",
+                                             {"indexed copy", "n^2", "4*n", HF_STABILITY_EXACT,
+                                              HF_ORDER_NOT_APPLICABLE, HF_PRECISION_EXACT});
+  });
+}
+
+}  // namespace common

@@ -1,0 +1,24 @@
+/* BLIS picks its kernels by CPU model, and falls back on generic ones, six times slower, for models
+ * that it has not heard of. The linker sends that question here, to be answered by features. */
+#include <blis.h>
+
+/* NOLINTBEGIN(bugprone-reserved-identifier): the linker fixes these names. */
+arch_t __real_bli_cpuid_query_id(void);
+
+arch_t __wrap_bli_cpuid_query_id(void) {
+#ifdef BLIS_CONFIG_SKX
+  if (__builtin_cpu_supports("avx512f") && __builtin_cpu_supports("avx512dq") &&
+      __builtin_cpu_supports("avx512bw") && __builtin_cpu_supports("avx512vl")) {
+    return BLIS_ARCH_SKX;
+  }
+#endif
+  const arch_t by_model = __real_bli_cpuid_query_id();
+#ifdef BLIS_CONFIG_HASWELL
+  if (by_model == BLIS_ARCH_GENERIC && __builtin_cpu_supports("avx2") &&
+      __builtin_cpu_supports("fma")) {
+    return BLIS_ARCH_HASWELL;
+  }
+#endif
+  return by_model;
+}
+/* NOLINTEND(bugprone-reserved-identifier) */

@@ -1,0 +1,38 @@
+#include "backend.hpp"
+
+namespace flame {
+namespace {
+
+template <class T>
+struct Matmul {
+  static void run(const Call& call, Conjugable<T> a, Conjugable<T> b, RowMajor<T> c) {
+    if (c.rows == 0 || c.columns == 0 || b.rows() == 0) {
+      fill(c, T{});
+      return;
+    }
+    // Row-major C is column-major Cᵀ = Bᵀ Aᵀ.
+    Scratch scratch(call);
+    const Session session(call);
+    const BlasOperand<T> left(call, scratch, b.transposed());
+    const BlasOperand<T> right(call, scratch, a.transposed());
+    gemm.call<T>(left.trans, right.trans, c.columns, c.rows, b.rows(), T{1}, left.data, left.stride,
+                 right.data, right.stride, T{}, c.data, c.columns);
+  }
+
+  static Rejection assess(const Call& call, hf_assessment& needs) {
+    return assess_size(call, needs,
+                       static_cast<double>(call.extent(0, 0) * call.extent(0, 1)) *
+                           static_cast<double>(call.extent(1, 1)));
+  }
+};
+
+}  // namespace
+
+void add_products(Registry& registry) {
+  registry.add_kernels<Matmul>(
+      Numbers{}, "hyperfold.matmul",
+      {"BLIS gemm", "m*k*n", "0", HF_CONDITIONALLY_STABLE, HF_ORDER_LIBRARY_DEFINED});
+  common::add_triangular_solvers<Backend>(registry, "BLIS trsm", HF_ORDER_LIBRARY_DEFINED);
+}
+
+}  // namespace flame

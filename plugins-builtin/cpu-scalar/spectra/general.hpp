@@ -1,0 +1,126 @@
+// Eigenvalues and eigenvectors of any square matrix, from its Schur form.
+#pragma once
+
+#include "spectra/schur.hpp"
+
+namespace scalar {
+
+/// Overwrites `a` with D⁻¹ a D, with powers of two in D that even out its rows and columns. That
+/// lowers the norm, and with it the errors, when the unknowns have very different units.
+template <class T>
+void balance(Matrix<T> a, Vector<Real<T>> scales) {
+  using R = Real<T>;
+  constexpr int widest = std::numeric_limits<R>::max_exponent / 3;
+  fill(scales, 1);
+  for (bool changed = true; changed;) {
+    changed = false;
+    for (Index k = 0; k < a.rows; ++k) {
+      const R column = common::vector_norm<T>(a.column(k));
+      const R row = common::vector_norm<T>(a.row(k));
+      if (column == 0 || row == 0) {
+        continue;
+      }
+      const int so_far = std::ilogb(scales[k]);
+      const R factor = std::scalbn(R{1}, std::clamp((std::ilogb(row) - std::ilogb(column)) / 2,
+                                                    -widest - so_far, widest - so_far));
+      if (column * factor + row / factor < R{0.9} * (column + row)) {
+        changed = true;
+        scales[k] *= factor;
+        for (Index i = 0; i < a.rows; ++i) {
+          a(i, k) *= i == k ? 1 : factor;
+          a(k, i) /= i == k ? 1 : factor;
+        }
+      }
+    }
+  }
+}
+
+/// Makes the 2x2 block at k triangular, with its eigenvalues on the diagonal. For a real block they
+/// come out exactly real or exactly conjugate.
+template <class Z>
+void split_block(Matrix<Z> t, Matrix<Z> z, Index k) {
+  const Matrix<Z> block = t.block(k, k, 2, 2);
+  const Z middle = (block(0, 0) + block(1, 1)) / Real<Z>{2};
+  const Z half_gap = (block(0, 0) - block(1, 1)) / Real<Z>{2};
+  // Adding zero clears a negative zero, which would pick the other square root.
+  Z root = std::sqrt(multiply(half_gap, half_gap) + multiply(block(0, 1), block(1, 0)) + Z{});
+  root = multiply(conjugate(root), half_gap).real() < 0 ? -root : root;
+  std::array<Z, 2> eigenvector{half_gap + root, block(1, 0)};
+  const auto reflector = Reflector<Z>::annihilating({eigenvector.data(), 2});
+  reflector.adjoint().apply_left(t.block(k, k, 2, t.columns - k));
+  reflector.apply_right(t.block(0, k, k + 2, 2));
+  if (z.rows > 0) {
+    reflector.apply_right(z.column_range(k, 2));
+  }
+  block(0, 0) = middle + root;
+  block(1, 1) = middle - root;
+  block(1, 0) = Z{};
+}
+
+/// The eigenvector of a triangle for its kth eigenvalue, in x[0..k].
+template <class Z>
+void substitute_back(Matrix<Z> t, Index k, Z* x) {
+  using R = Real<Z>;
+  // A repeated eigenvalue leaves a zero divisor. Moving it by a rounding error changes nothing
+  // else.
+  const R least = std::max(epsilon<R> * abs1(t(k, k)), std::sqrt(tiny<R>));
+  std::fill_n(x, k, Z{});
+  x[k] = 1;
+  for (Index j = k; j > 0; --j) {
+    for (Index i = 0; i < j; ++i) {
+      x[i] -= multiply(t(i, j), x[j]);
+    }
+    const Z gap = t(j - 1, j - 1) - t(k, k);
+    x[j - 1] = divide(x[j - 1], abs1(gap) < least ? Z(least) : gap);
+    if (const R size = abs1(x[j - 1]); size > 1024) {
+      std::transform(x, x + k + 1, x, [size](Z element) { return element / size; });
+    }
+  }
+}
+
+template <class T>
+void solve_general(const Call& call, Matrix<T> a, Complex<T>* values, Matrix<Complex<T>> vectors) {
+  using Z = Complex<T>;
+  const Index n = a.rows;
+  Scratch scratch(call);
+  const Vector<Real<T>> scales = scratch.vector<Real<T>>(n);
+  const Matrix<T> schur_vectors = common::by_columns<T>(scratch, vectors.rows, vectors.columns);
+  balance(a, scales);
+  Schur<T>(a, schur_vectors).compute(call);
+
+  const Matrix<Z> t = common::by_columns<Z>(scratch, n, n);
+  const Matrix<Z> z = common::by_columns<Z>(scratch, vectors.rows, vectors.columns);
+  copy(a, t);
+  copy(schur_vectors, z);
+  for (Index k = 0; k < n; ++k) {
+    if (k + 1 < n && t(k + 1, k) != Z{}) {
+      split_block(t, z, k);
+    }
+    values[k] = t(k, k);
+  }
+
+  Z* x = scratch.array<Z>(n);
+  for (Index k = 0; k < vectors.columns; ++k) {
+    call.check_cancelled();
+    const Vector<Z> vector = vectors.column(k);
+    const bool second_of_pair =
+        !is_complex<T> && values[k].imag() != 0 && k > 0 && a(k, k - 1) != T{};
+    if (!second_of_pair) {
+      substitute_back(t, k, x);
+    }
+    for (Index i = 0; i < n; ++i) {
+      vector[i] = second_of_pair ? conjugate(vectors(i, k - 1))
+                                 : scales[i] * common::pairwise_sum<Z>(0, k + 1, [&](Index j) {
+                                     return multiply(z(i, j), x[j]);
+                                   });
+    }
+    if (!is_complex<T> && values[k].imag() == 0) {
+      // Both parts are eigenvectors, and the real one is the larger once the phase is fixed.
+      common::normalise_eigenvector(vector);
+      std::transform(vector.data, vector.data + n, vector.data,
+                     [](Z element) { return Z(element.real()); });
+    }
+  }
+}
+
+}  // namespace scalar

@@ -1,0 +1,103 @@
+// Reduction to Hessenberg form, then Francis's double-shift QR. A real matrix stays real, at the
+// price of 2x2 blocks on the diagonal; a complex one goes the same way.
+#pragma once
+
+#include "common/spectra.hpp"
+#include "spectra/transforms.hpp"
+
+namespace scalar {
+
+/// Overwrites `h` with a block triangular Zᴴ h Z. A `z` without rows is not wanted.
+template <class T>
+class Schur {
+  using R = Real<T>;
+
+ public:
+  Schur(Matrix<T> h, Matrix<T> z) : h_(h), z_(z), n_(h.rows) {}
+
+  void compute(const Call& call) const {
+    set_identity(z_);
+    for (Index k = 0; k + 2 < n_; ++k) {
+      call.check_cancelled();
+      const Vector<T> below = h_.column(k).from(k + 1);
+      transform(Reflector<T>::annihilating(below), k + 1, k + 1, n_);
+      fill(below.from(1), T{});
+    }
+    const R floor =
+        epsilon<R> * epsilon<R> * common::extreme_magnitude<T>({h_.data, n_ * n_}, true);
+    Index attempt = 0;
+    for (Index last = n_ - 1; last > 0;) {
+      const Index first = block_start(last, floor, attempt);
+      if (last - first < 2) {
+        last = first - 1;
+        attempt = 0;
+      } else if (++attempt > 30 * std::max<Index>(10, n_)) {
+        common::fail_to_converge();
+      } else {
+        call.check_cancelled();
+        sweep(first, last, attempt);
+      }
+    }
+  }
+
+ private:
+  /// Applies a reflector that acts from index `at`, to the columns from `left` and the first
+  /// `rows`.
+  void transform(const Reflector<T>& reflector, Index at, Index left, Index rows) const {
+    const Index size = reflector.v.size;
+    reflector.adjoint().apply_left(h_.block(at, left, size, n_ - left));
+    reflector.apply_right(h_.block(0, at, rows, size));
+    if (z_.rows > 0) {
+      reflector.apply_right(z_.column_range(at, size));
+    }
+  }
+
+  /// Zeroes the lowest negligible subdiagonal element, and returns the row that it is in.
+  Index block_start(Index last, R floor, Index attempt) const {
+    // If small neighbours have held convergence up, settle for an error relative to the whole.
+    const R enough = attempt > 30 ? floor / epsilon<R> : floor;
+    for (Index k = last; k > 0; --k) {
+      if (abs1(h_(k, k - 1)) <=
+          std::max(enough, epsilon<R> * (abs1(h_(k - 1, k - 1)) + abs1(h_(k, k))) / 2)) {
+        h_(k, k - 1) = T{};
+        return k;
+      }
+    }
+    return 0;
+  }
+
+  /// The first column of (H − s₁)(H − s₂), where the shifts are the eigenvalues of the last 2x2.
+  /// Differences are taken before products, so that a cluster's common part cancels exactly.
+  std::array<T, 3> shifted_column(Index first, Index last, Index attempt) const {
+    T a = h_(last - 1, last - 1);
+    T d = h_(last, last);
+    T coupling = multiply(h_(last - 1, last), h_(last, last - 1));
+    if (attempt % 10 == 0) {
+      // The standard shifts can cycle, as they do for a permutation. Shifts from elsewhere break
+      // that.
+      const R size = abs1(h_(last, last - 1)) + abs1(h_(last - 1, last - 2));
+      a = d = d + size * (attempt % 20 == 0 ? R{-0.6} : R{0.8});
+      coupling = -size * size * R{0.4};
+    }
+    const Matrix<T> top = h_.from(first, first);
+    return {multiply(top(0, 0) - a, top(0, 0) - d) - coupling + multiply(top(0, 1), top(1, 0)),
+            multiply(top(1, 0), (top(0, 0) - a) + (top(1, 1) - d)), multiply(top(1, 0), top(2, 1))};
+  }
+
+  void sweep(Index first, Index last, Index attempt) const {
+    std::array<T, 3> start = shifted_column(first, last, attempt);
+    for (Index k = first; k < last; ++k) {
+      const Vector<T> bulge = k == first
+                                  ? Vector<T>{start.data(), 3}
+                                  : h_.column(k - 1).segment(k, std::min<Index>(3, last - k + 1));
+      transform(Reflector<T>::annihilating(bulge), k, k, std::min(k + 3, last) + 1);
+      fill(bulge.from(1), T{});
+    }
+  }
+
+  Matrix<T> h_;
+  Matrix<T> z_;
+  Index n_;
+};
+
+}  // namespace scalar
