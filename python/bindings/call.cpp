@@ -63,7 +63,10 @@ class PythonCall {
     if (!fresh && framework_) {
       framework_.attr("mark_written")(result);
     }
-    return fresh && !framework_ ? with_scalars(std::move(result)) : result;
+    if (fresh && !framework_) {
+      result = with_scalars(std::move(result));
+    }
+    return outputs_.size() > 1 && arguments_.result_type != Py_None ? named(result) : result;
   }
 
  private:
@@ -125,7 +128,8 @@ class PythonCall {
     }
     inputs_[index].data = &number;
     inputs_[index].dtype =
-        DType{PyComplex_CheckExact(arguments_.inputs[index]) ? sdk::complex_dtype(beside) : beside};
+        DType{PyComplex_CheckExact(arguments_.inputs[index]) ? sdk::complex_dtype(beside)
+                                                             : sdk::real_dtype(beside)};
     return true;
   }
 
@@ -151,15 +155,7 @@ class PythonCall {
     if (count == 1) {
       return allocate_output(dispatch, 0);
     }
-    auto* type = arguments_.result_type == Py_None
-                     ? &PyTuple_Type
-                     : reinterpret_cast<PyTypeObject*>(arguments_.result_type);
-    const auto size = static_cast<Py_ssize_t>(count);
-    auto results = py::reinterpret_steal<py::object>(
-        type == &PyTuple_Type ? PyTuple_New(size) : type->tp_alloc(type, size));
-    if (!results) {
-      throw py::error_already_set();
-    }
+    py::tuple results(count);
     for (std::size_t index = 0; index < count; ++index) {
       PyTuple_SET_ITEM(results.ptr(), index, allocate_output(dispatch, index).release().ptr());
     }
@@ -204,6 +200,10 @@ class PythonCall {
         tensor = keep(object).tensor;
         continue;
       }
+      if (inputs_.empty() && index == 0) {
+        const py::object framework = from_package("_frameworks", "framework_of")(object);
+        framework_ = framework.is_none() ? py::object() : framework;
+      }
       if (framework_ || !read_plain_array(object.ptr(), tensor)) {
         adopt_output(object, name, tensor);
       }
@@ -212,10 +212,17 @@ class PythonCall {
              " is not C-contiguous; expected packed rows, as numpy.empty gives");
       }
     }
-    if (count == 1) {
-      return is_tuple ? out[py::int_(0)] : out;
+    return count == 1 && is_tuple ? out[py::int_(0)] : out;
+  }
+
+  /// What a named tuple's own constructor does, without its Python frame.
+  py::object named(const py::object& results) const {
+    PyObject* tuple = PyTuple_Type.tp_new(reinterpret_cast<PyTypeObject*>(arguments_.result_type),
+                                          py::make_tuple(results).ptr(), nullptr);
+    if (tuple == nullptr) {
+      throw py::error_already_set();
     }
-    return arguments_.result_type == Py_None ? out : py::handle(arguments_.result_type)(*out);
+    return py::reinterpret_steal<py::object>(tuple);
   }
 
   void adopt_output(py::handle object, const std::string& name, Tensor& tensor) {

@@ -14,14 +14,50 @@ context
 from importlib import import_module as _import_module
 from typing import TYPE_CHECKING as _TYPE_CHECKING
 
+from hyperfold import cuda
 from hyperfold._context import Context, ContextBuilder, default_context
 from hyperfold._core import VERSION as _VERSION
+from hyperfold._dtypes import complex32
 from hyperfold._errors import BackendError, HyperfoldError, LinAlgError, PluginError, PluginWarning
-from hyperfold._functions.elementwise import add
+from hyperfold._functions.cholesky import (
+    CholeskyFactor,
+    cho_factor,
+    cholesky,
+    logdet_positive_definite,
+)
+from hyperfold._functions.decompositions import (
+    DominantEigResult,
+    EighResult,
+    EigResult,
+    QRResult,
+    SVDResult,
+    dominant_eig,
+    eig,
+    eigh,
+    eigvals,
+    eigvalsh,
+    principal_eigenvector,
+    qr,
+    svd,
+    svdvals,
+)
+from hyperfold._functions.elementwise import add, conjugate, divide, multiply, scale, sqrt, subtract
+from hyperfold._functions.least_squares import LstsqResult, lstsq, pinv
 from hyperfold._functions.lu import LUFactor, lu_factor
-from hyperfold._functions.products import matmul
-from hyperfold._functions.solvers import solve
-from hyperfold._installation import get_cmake_dir, get_include
+from hyperfold._functions.products import expm, kron, matmul, matrix_power, matvec, outer, sandwich
+from hyperfold._functions.quantum import is_hermitian, is_unitary, partial_trace, partial_transpose
+from hyperfold._functions.reductions import inner, norm, sum, trace, vector_equal
+from hyperfold._functions.shapes import adjoint, eye, pack_complex32, transpose, unpack_complex32
+from hyperfold._functions.solvers import (
+    SlogdetResult,
+    det,
+    inv,
+    logdet,
+    slogdet,
+    solve,
+    solve_triangular,
+)
+from hyperfold._installation import available_backends, build_info, get_cmake_dir, get_include
 
 if _TYPE_CHECKING:
     from hyperfold._records import *
@@ -31,25 +67,84 @@ __version__: str = _VERSION
 __all__ = [
     "BackendError",
     "BackendKind",
+    "CholeskyFactor",
     "Context",
     "ContextBuilder",
+    "DominantEigResult",
+    "EigResult",
+    "EigenOperand",
+    "EighResult",
     "Explanation",
     "HyperfoldError",
     "LUFactor",
+    "LUOperand",
     "LinAlgError",
+    "LstsqResult",
     "PluginError",
     "PluginRecord",
     "PluginWarning",
+    "QRResult",
     "RejectedKernel",
+    "SVDResult",
+    "SlogdetResult",
     "Trace",
     "TraceEvent",
     "add",
+    "adjoint",
+    "available_backends",
+    "build_info",
+    "cho_factor",
+    "cholesky",
+    "complex32",
+    "conjugate",
+    "cuda",
     "default_context",
+    "det",
+    "divide",
+    "dominant_eig",
+    "eig",
+    "eigh",
+    "eigvals",
+    "eigvalsh",
+    "expm",
+    "eye",
     "get_cmake_dir",
     "get_include",
+    "inner",
+    "inv",
+    "is_hermitian",
+    "is_unitary",
+    "kron",
+    "logdet",
+    "logdet_positive_definite",
+    "lstsq",
     "lu_factor",
     "matmul",
+    "matrix_power",
+    "matvec",
+    "multiply",
+    "norm",
+    "outer",
+    "pack_complex32",
+    "partial_trace",
+    "partial_transpose",
+    "pinv",
+    "principal_eigenvector",
+    "qr",
+    "sandwich",
+    "scale",
+    "slogdet",
     "solve",
+    "solve_triangular",
+    "sqrt",
+    "subtract",
+    "sum",
+    "svd",
+    "svdvals",
+    "trace",
+    "transpose",
+    "unpack_complex32",
+    "vector_equal",
 ]
 
 if not _TYPE_CHECKING:

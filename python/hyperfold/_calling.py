@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import functools
-from collections.abc import Callable
+import numbers
+from collections.abc import Callable, Mapping
 from typing import Any, ParamSpec, TypeVar, cast
 
 from hyperfold import _core
@@ -55,9 +56,40 @@ def shortcut(
     return decorate
 
 
-def choice(label: str, argument: str, value: object, options: dict[Any, R]) -> R:
+def aliases(**names: str) -> Callable[[Callable[P, R]], Callable[P, R]]:
+    """Accepts other libraries' keywords for a function's arguments, given as `theirs="ours"`."""
+
+    def decorate(body: Callable[P, R]) -> Callable[P, R]:
+        @functools.wraps(body)
+        def translated(*args: P.args, **kwargs: P.kwargs) -> R:
+            for theirs in names.keys() & kwargs.keys():
+                if names[theirs] in kwargs:
+                    raise TypeError(
+                        f"{body.__name__}: {theirs} is another name for {names[theirs]}; "
+                        "give only one"
+                    )
+                kwargs[names[theirs]] = kwargs.pop(theirs)
+            return body(*args, **kwargs)
+
+        return translated
+
+    return decorate
+
+
+def tolerance(label: str, argument: str, value: float | None) -> float:
+    """Contracts spell "the default" as a negative number."""
+    if value is None:
+        return -1.0
+    if not isinstance(value, numbers.Real):
+        raise TypeError(f"{label}: {argument} is {value!r}; expected a number or None")
+    if not value >= 0:
+        raise ValueError(f"{label}: {argument} is {value}; expected 0 or more")
+    return float(value)
+
+
+def choice(label: str, argument: str, value: object, options: Mapping[Any, R]) -> R:
     """What `options` maps an option's value to."""
-    if not isinstance(value, (str, int)) or value not in options:
+    if not isinstance(value, (str, numbers.Real, type(None))) or value not in options:
         raise ValueError(
             f"{label}: {argument} is {value!r}; expected one of {', '.join(map(repr, options))}"
         )

@@ -38,7 +38,7 @@ def numpy_dtype(name: str) -> np.dtype[Any]:
 def floating_name(label: str, argument: str, dtype: Any) -> str:
     """The name of a dtype that the caller gave as an option."""
     name = str(dtype).removeprefix("torch.")
-    if name not in FLOATING:
+    if name not in FLOATING and not str(dtype).startswith("torch."):
         try:
             name = name_of(np.dtype(dtype))
         except (TypeError, ValueError):
@@ -66,3 +66,15 @@ def common_precision(names: list[str]) -> str:
     if len(parts) == 1:
         return parts.pop()
     return "float64" if "float64" in parts else "float32"
+
+
+def default_compute(name: str) -> str:
+    """Halves compute in single precision, and the others in themselves."""
+    return {"float16": "float32", "bfloat16": "float32", "complex32": "complex64"}.get(name, name)
+
+
+def holds(wide: str, narrow: str) -> bool:
+    """Whether `wide` has every value of `narrow`."""
+    return common_precision([wide, narrow]) == real_of(wide) and is_complex(wide) >= is_complex(
+        narrow
+    )

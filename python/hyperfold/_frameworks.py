@@ -94,6 +94,11 @@ class Torch:
 TORCH = Torch()
 
 
+def framework_of(value: object) -> Torch | None:
+    """None stands for NumPy."""
+    return TORCH if TORCH.owns(value) else None
+
+
 def empty(framework: Torch | None, shape: tuple[int, ...], dtype: str) -> Any:
     if framework is not None:
         return framework.empty(shape, dtype)

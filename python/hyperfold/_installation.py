@@ -1,8 +1,10 @@
-"""Where this installation keeps its headers and CMake package."""
+"""What this installation holds, and where."""
 
 import os
+from typing import Any
 
 from hyperfold import _core
+from hyperfold._context import default_context
 
 
 def _beside_extension(*parts: str) -> str:
@@ -18,3 +20,24 @@ def get_include() -> str:
 def get_cmake_dir() -> str:
     """The folder to add to CMAKE_PREFIX_PATH for `find_package(Hyperfold)`."""
     return _beside_extension("lib", "cmake", "Hyperfold")
+
+
+def available_backends() -> tuple[str, ...]:
+    """The kinds of device that this installation computes on."""
+    return ("cpu",)
+
+
+def build_info() -> dict[str, Any]:
+    """The version, and which optional parts are installed and in use."""
+    plugins = default_context().plugins()
+    variants = {
+        p.id.removeprefix("cpu-simd-").upper(): p.loaded for p in plugins if p.folder == "cpu-simd"
+    }
+    return {
+        "version": _core.VERSION,
+        "abi": _core.ABI_VERSION,
+        "cuda": "cuda" in available_backends(),
+        "cpu_simd": max((name for name, loaded in variants.items() if loaded), default=None),
+        "cpu_simd_compiled": ",".join(sorted(variants)),
+        "cpu_flame": any(plugin.folder == "cpu-flame" for plugin in plugins),
+    }

@@ -3,6 +3,16 @@
 from hyperfold._enums import BackendKind
 from hyperfold._explanation import Explanation, RejectedKernel
 from hyperfold._plugins import PluginRecord
+from hyperfold._structured import EigenOperand, LUOperand
 from hyperfold._trace import Trace, TraceEvent
 
-__all__ = ["BackendKind", "Explanation", "PluginRecord", "RejectedKernel", "Trace", "TraceEvent"]
+__all__ = [
+    "BackendKind",
+    "EigenOperand",
+    "Explanation",
+    "LUOperand",
+    "PluginRecord",
+    "RejectedKernel",
+    "Trace",
+    "TraceEvent",
+]

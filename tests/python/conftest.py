@@ -1,10 +1,15 @@
 import pytest
+import scipy.linalg  # noqa: F401 (its BLAS must be loaded to be limited)
+import threadpoolctl
 from hypothesis import settings
 
 from support import BACKENDS, DTYPES, context_of
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=40)
 settings.load_profile("seeded")
+
+# The references are small, and their idle threads would spin on the cores that ours need.
+threadpoolctl.threadpool_limits(1)
 
 
 @pytest.fixture(params=BACKENDS, scope="session")

@@ -15,6 +15,7 @@ BACKENDS = [
     for plugin in hyperfold.default_context().plugins()
     if plugin.loaded and plugin.id.startswith("cpu-")
 ]
+TUNED = [backend for backend in BACKENDS if backend != "cpu-scalar"]
 
 # LAPACK's bound on a residual, in units of n·ε.
 BOUND = 30
@@ -22,7 +23,12 @@ BOUND = 30
 
 @functools.cache
 def context_of(backend, threads=0):
-    return hyperfold.Context(plugins=["operations", backend], cpu_threads=threads)
+    """Loaded by its path, the backend gets every call that it accepts, and cpu-scalar the rest."""
+    builder = hyperfold.ContextBuilder(plugins=["operations", "cpu-scalar"], cpu_threads=threads)
+    for plugin in hyperfold.default_context().plugins():
+        if plugin.id == backend != "cpu-scalar":
+            builder.load_plugin(plugin.path)
+    return builder.build()
 
 
 def random(shape, dtype="float64", seed=0):
@@ -54,6 +60,25 @@ def assert_solves(a, x, b):
     if b.ndim == 1:
         x, b = x[..., None], b[..., None]
     assert_small(wide(a) @ wide(x) - b, norm1(a) * norm1(x), a.shape[-1], x.dtype)
+
+
+def unitary(n, dtype, seed=0):
+    return np.linalg.qr(wide(random((n, n), dtype, seed)))[0]
+
+
+def positive_definite(shape, dtype):
+    a = wide(random(shape, dtype))
+    return (a @ adjoint(a) + shape[-1] * np.eye(shape[-1])).astype(dtype)
+
+
+def assert_close(found, expected, dtype=None, n=1):
+    """Equal shapes, and a difference of at most 30 n ε of the largest expected value."""
+    found, expected = np.asarray(found), np.asarray(expected)
+    assert found.shape == expected.shape
+    limit = BOUND * max(n, 1) * float(np.finfo(dtype or found.dtype).eps)
+    assert np.abs(wide(found) - expected).max(initial=0) <= limit * np.abs(wide(expected)).max(
+        initial=0
+    )
 
 
 def layouts(array):

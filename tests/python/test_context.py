@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 import hyperfold as hf
-from support import BACKENDS, context_of, random, run_python
+from support import BACKENDS, TUNED, context_of, positive_definite, random, run_python
 
 
 def test_the_quickstart():
@@ -21,6 +21,15 @@ def test_the_quickstart():
 
 @pytest.mark.parametrize("backend", BACKENDS)
 def test_results_do_not_depend_on_the_thread_count(backend, dtype):
+    def bits(function, *operands):
+        results = (function(*operands, context=context_of(backend, n)) for n in (1, 2, 3, 7))
+        return {
+            b"".join(part.tobytes() for part in np.atleast_1d(*r))
+            if isinstance(r, tuple)
+            else r.tobytes()
+            for r in results
+        }
+
     shapes = [
         ((300, 300), (300, 170)),
         ((270, 270), (270,)),
@@ -29,12 +38,12 @@ def test_results_do_not_depend_on_the_thread_count(backend, dtype):
     ]
     for left, right in shapes:
         a, b = random(left, dtype), random(right, dtype, seed=1)
-        for function in hf.matmul, hf.solve:
-            results = {
-                function(a, b, context=context_of(backend, threads)).tobytes()
-                for threads in (1, 2, 3, 7)
-            }
-            assert len(results) == 1
+        assert len(bits(hf.matmul, a, b)) == len(bits(hf.solve, a, b)) == 1
+    a = positive_definite((150, 150) if backend == "cpu-scalar" else (270, 270), dtype)
+    for function in hf.cholesky, hf.qr, hf.eigh, hf.svd, hf.eigvals:
+        assert len(bits(function, a)) == 1
+    long = random(1_000_003, dtype)
+    assert len(bits(hf.sum, long)) == len(bits(hf.norm, long)) == len(bits(hf.sqrt, abs(long))) == 1
 
 
 def test_threads_can_share_a_context():
@@ -60,6 +69,15 @@ assert os.waitpid(child, 0)[1] == 0 and hf.matmul(a, a, context=context)[0, 0] =
     assert run_python("-c", script).returncode == 0
 
 
+def test_no_backend_changes_the_floating_point_mode():
+    script = """
+import sys, numpy as np, hyperfold as hf
+hf.eigh(np.eye(3))
+print(sys.float_info.min / 2 > 0)
+"""
+    assert run_python("-c", script).stdout == "True\n"
+
+
 def test_a_signal_interrupts_a_call_that_would_take_hours():
     script = """
 import signal, numpy as np, hyperfold as hf
@@ -77,9 +95,7 @@ except KeyboardInterrupt:
 def test_explain_names_the_kernel_without_running_it(context):
     singular = np.zeros((300, 300), np.float32)
     explanation = context.explain(hf.solve, singular, np.ones(300))
-    backend = next(
-        plugin.id for plugin in context.plugins() if plugin.loaded and plugin.id != "operations"
-    )
+    backend = next((p.id for p in context.plugins() if p.loaded and p.id in TUNED), "cpu-scalar")
     assert {leaf.plugin for leaf in explanation.leaves()} == {backend}
     assert (explanation.backend == hf.BackendKind.CPU_SCALAR) == (backend == "cpu-scalar")
     assert explanation.adaptations == ("a: float32 to float64",)

@@ -53,6 +53,51 @@ class LUFactor(Factor):
             trans=trans_code(label, trans),
         )
 
+    def logdet(
+        self, *, out: Array = None, copy: bool | None = None, context: Context | None = None
+    ) -> Array:
+        """The principal logarithm of the determinant; see `hyperfold.logdet`."""
+        return call(
+            "lu_logdet",
+            (*self._views,),
+            out,
+            copy,
+            context or self._context,
+            label="LUFactor.logdet",
+        )
+
+    def inv(
+        self,
+        *,
+        errors: Errors = "raise",
+        out: Array = None,
+        copy: bool | None = None,
+        context: Context | None = None,
+        compute_dtype: DType = None,
+    ) -> Array:
+        """The inverse of the matrix."""
+        return call(
+            "lu_inv",
+            (*self._views,),
+            out,
+            copy,
+            context or self._context,
+            compute_dtype=compute_dtype,
+            errors=errors,
+            label="LUFactor.inv",
+        )
+
+    def rcond(
+        self, *, out: Array = None, copy: bool | None = None, context: Context | None = None
+    ) -> Array:
+        """The reciprocal condition number in the 1-norm.
+
+        Above 32 rows it is an O(n²) estimate, which is never too small beyond rounding.
+        """
+        return call(
+            "lu_rcond", (*self._views,), out, copy, context or self._context, label="LUFactor.rcond"
+        )
+
 
 def lu_factor(
     a: Operand,

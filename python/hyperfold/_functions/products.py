@@ -1,14 +1,15 @@
-"""Products of matrices."""
+"""Products of matrices, and functions built from them."""
 
 from __future__ import annotations
 
-from hyperfold._calling import call, shortcut
+from hyperfold._calling import aliases, call, shortcut
 from hyperfold._context import Context
 from hyperfold._operands import borrow
-from hyperfold._types import Array, DType, Operand
+from hyperfold._types import Array, DType, Errors, Operand
 
 
 @shortcut(2)
+@aliases(left="a", right="b")
 def matmul(
     a: Operand,
     b: Operand,
@@ -30,3 +31,103 @@ def matmul(
         a = left.transposed().conjugated() if adjoint_a else left
         b = right.transposed().conjugated() if adjoint_b else right
     return call("matmul", (a, b), out, copy, context, compute_dtype=compute_dtype)
+
+
+@shortcut(2)
+@aliases(matrix="a", vector="x")
+def matvec(
+    a: Operand,
+    x: Operand,
+    *,
+    out: Array = None,
+    copy: bool | None = None,
+    context: Context | None = None,
+    compute_dtype: DType = None,
+) -> Array:
+    """Matrices (..., m, n) times vectors (..., n), as `numpy.matvec`."""
+    return call("matvec", (a, x), out, copy, context, compute_dtype=compute_dtype)
+
+
+@shortcut(2)
+def sandwich(
+    a: Operand,
+    b: Operand,
+    c: Operand = None,
+    *,
+    out: Array = None,
+    copy: bool | None = None,
+    context: Context | None = None,
+    compute_dtype: DType = None,
+) -> Array:
+    """A B Aᴴ + C, for `a` of (..., m, n), `b` of (..., n, n) and an optional `c` of (..., m, m)."""
+    name, inputs = ("sandwich", (a, b)) if c is None else ("sandwich_add", (a, b, c))
+    return call(name, inputs, out, copy, context, compute_dtype=compute_dtype, label="sandwich")
+
+
+@shortcut(2)
+@aliases(left="x", right="y", a="x", b="y")
+def outer(
+    x: Operand,
+    y: Operand,
+    *,
+    out: Array = None,
+    copy: bool | None = None,
+    context: Context | None = None,
+) -> Array:
+    """x[..., i] * y[..., j] as (..., m, n). Neither operand is conjugated."""
+    return call("outer", (x, y), out, copy, context)
+
+
+@shortcut(2)
+@aliases(left="a", right="b")
+def kron(
+    a: Operand,
+    b: Operand,
+    *,
+    out: Array = None,
+    copy: bool | None = None,
+    context: Context | None = None,
+) -> Array:
+    """The Kronecker product over the last two axes. Two vectors give a vector."""
+    return call("kron", (a, b), out, copy, context)
+
+
+def matrix_power(
+    a: Operand,
+    n: int,
+    *,
+    errors: Errors = "raise",
+    out: Array = None,
+    copy: bool | None = None,
+    context: Context | None = None,
+    compute_dtype: DType = None,
+) -> Array:
+    """`a` to any 64-bit integer power, by repeated squaring.
+
+    Raises:
+        LinAlgError: If `n` is negative and a matrix is singular, unless `errors="nan"`.
+    """
+    return call(
+        "matrix_power",
+        (a,),
+        out,
+        copy,
+        context,
+        compute_dtype=compute_dtype,
+        errors=errors,
+        exponent=n,
+    )
+
+
+@shortcut(1)
+@aliases(A="a")
+def expm(
+    a: Operand,
+    *,
+    out: Array = None,
+    copy: bool | None = None,
+    context: Context | None = None,
+    compute_dtype: DType = None,
+) -> Array:
+    """The matrix exponential. A matrix that holds NaN or infinity gives all NaN."""
+    return call("expm", (a,), out, copy, context, compute_dtype=compute_dtype)

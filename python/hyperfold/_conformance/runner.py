@@ -1,0 +1,195 @@
+"""Runs the table over dtypes, layouts, batches and sizes."""
+
+from __future__ import annotations
+
+import contextlib
+import inspect
+import os
+from collections import Counter
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+
+import hyperfold as hf
+from hyperfold import _dtypes
+from hyperfold._conformance.cases import CASES, Case
+from hyperfold._conformance.samples import LAYOUTS, Array, Samples, in_layout
+from hyperfold._tables import table
+
+# From nothing up, and to each side of the usual vector widths and block sizes.
+SIZES = (0, 1, 2, 3, 4, 7, 8, 9, 16, 17, 31, 33, 64, 67)
+# LAPACK's bound on a residual, in units of n·ε.
+BOUND = 30
+REFERENCE = ("operations", "cpu-scalar")
+
+
+@dataclass
+class Report:
+    """What a run found. `served` counts the calls of the plug-in's kernels, by operation."""
+
+    plugin: str
+    calls: int = 0
+    served: Counter[str] = field(default_factory=Counter)
+    failures: list[str] = field(default_factory=list)
+
+    @property
+    def passed(self) -> bool:
+        return not self.failures and bool(self.served)
+
+    def __str__(self) -> str:
+        lines = [table([("operation", "kernel calls"), *sorted(self.served.items())]), ""]
+        lines += [f"FAILED {failure}" for failure in self.failures[:40]]
+        if not self.served:
+            lines.append("FAILED none of its kernels accepted any call")
+        return "\n".join(
+            [*lines, f"{self.plugin}: {self.calls} checks, {len(self.failures)} failures"]
+        )
+
+
+def _dtypes_to_check() -> list[str]:
+    names = ["float32", "float64", "complex64", "complex128", "float16"]
+    with contextlib.suppress(TypeError):
+        names.append(_dtypes.numpy_dtype("bfloat16").name)
+    return names
+
+
+def _stored(array: Array, dtype: str) -> Array:
+    return array.astype(
+        _dtypes.numpy_dtype(dtype if np.iscomplexobj(array) else _dtypes.real_of(dtype))
+    )
+
+
+def _widened(array: Any) -> Array:
+    return np.asarray(array).astype(np.complex128 if np.iscomplexobj(array) else np.float64)
+
+
+def _results(result: Any) -> list[Array]:
+    return [np.asarray(part) for part in (result if isinstance(result, tuple) else (result,))]
+
+
+def _allowed_error(n: int, dtype: str, results: Sequence[Array]) -> float:
+    """Rounding in the arithmetic, and then once more if the results are stored as halves."""
+    storage = {"float16": 2.0**-10, "bfloat16": 2.0**-7}.get(results[0].dtype.name, 0.0)
+    return BOUND * max(n, 1) * float(np.finfo(_dtypes.default_compute(dtype)).eps) + 4 * storage
+
+
+def _disagreement(found: Any, expected: Any) -> float:
+    """The largest difference, relative to the larger of 1 and the expected values."""
+    found, expected = _widened(found), _widened(expected)
+    return float(np.abs(found - expected).max(initial=0) / np.abs(expected).max(initial=1))
+
+
+class _Run:
+    def __init__(self, plugin: str, path: str | os.PathLike[str] | None) -> None:
+        self.report = Report(plugin)
+        self._context = _context_with(path, cpu_threads=1)
+        self._threaded = _context_with(path, cpu_threads=3, parallel_work_threshold=0)
+        self._reference = hf.Context(plugins=REFERENCE, cpu_threads=1)
+
+    def check_case(self, case: Case, dtype: str, sizes: Sequence[int]) -> None:
+        for turn, n in enumerate(size for size in sizes if size >= case.least):
+            # Every size alone and in a stack. The layouts and the stacks' shapes take turns.
+            stack = [(3,), (2, 1, 2), (37,)][turn % 3] if n < 10 else (2,)
+            for batch, layout in ((), LAYOUTS[turn % 2]), (stack, LAYOUTS[(turn + 1) % 4]):
+                operands = [
+                    in_layout(_stored(x, dtype), layout)
+                    for x in case.operands(Samples(n, batch, dtype))
+                ]
+                self._attempt(
+                    f"{case.name}, {dtype}, n={n}, batch {batch}, {layout}",
+                    self._faults(case, dtype, n, operands),
+                )
+        if case.fails_on is not None:
+            self._attempt(
+                f"{case.name}, {dtype}, a matrix of {case.fails_on}",
+                self._failure_faults(case, dtype),
+            )
+
+    def _attempt(self, where: str, faults: Iterator[str]) -> None:
+        self.report.calls += 1
+        try:
+            with self._context.trace() as trace:
+                fault = next(faults, None)
+        except (hf.HyperfoldError, ValueError, TypeError, MemoryError) as error:
+            fault = f"it raised {error!r}"
+        self.report.served.update(
+            event.operation for event in trace if event.plugin == self.report.plugin
+        )
+        if fault is not None:
+            self.report.failures.append(f"{where}: {fault}")
+
+    def _faults(self, case: Case, dtype: str, n: int, operands: list[Array]) -> Iterator[str]:
+        before = [operand.tobytes() for operand in operands]
+        expected = _results(case.function(*operands, context=self._reference))
+        options = {}
+        if len(expected) == 1 and _takes_out(case.function):
+            # An element that the kernel fails to write then shows as NaN.
+            options["out"] = np.full(expected[0].shape, np.nan).astype(expected[0].dtype)
+        results = _results(case.function(*operands, context=self._context, **options))
+        if before != [operand.tobytes() for operand in operands]:
+            yield "it changed an input"
+        allowed = _allowed_error(n, dtype, results)
+        pairs = case.identities(*map(_widened, operands), *map(_widened, results))
+        for number, (found, wanted) in enumerate(pairs):
+            if not (error := _disagreement(found, wanted)) <= allowed:
+                yield f"identity {number} is off by {error:.1e}; expected at most {allowed:.1e}"
+        for found, wanted in zip(results[case.unique], expected[case.unique], strict=True):
+            if not (error := _disagreement(found, wanted)) <= allowed:
+                yield f"it differs from cpu-scalar by {error:.1e}; expected at most {allowed:.1e}"
+        again = _results(case.function(*operands, context=self._threaded))
+        if [result.tobytes() for result in results] != [result.tobytes() for result in again]:
+            yield "its results on 1 and 3 threads are not bit-identical"
+
+    def _failure_faults(self, case: Case, dtype: str) -> Iterator[str]:
+        operands = [_stored(operand, dtype) for operand in case.operands(Samples(9, (3,), dtype))]
+        operands[0][1] = case.fails_on
+        try:
+            case.function(*operands, context=self._context)
+        except hf.LinAlgError as error:
+            if error.index != (1,):
+                yield f"it blamed matrix {error.index}; expected (1,)"
+        else:
+            yield "it returned a result; expected LinAlgError"
+
+
+def _takes_out(function: Callable[..., Any]) -> bool:
+    parameters = inspect.signature(function).parameters
+    return "out" in parameters or any(p.kind is p.VAR_KEYWORD for p in parameters.values())
+
+
+def _context_with(path: str | os.PathLike[str] | None, **options: Any) -> hf.Context:
+    """A plug-in that is loaded by its path is offered every call first, whatever its rank."""
+    builder = hf.ContextBuilder(plugins=REFERENCE, **options)
+    return (builder if path is None else builder.load_plugin(path)).build()
+
+
+def _subjects(plugin: str | os.PathLike[str]) -> list[tuple[str, str | os.PathLike[str] | None]]:
+    """The id and path of each plug-in that the argument names; no path for the reference's own."""
+    bundled = hf.Context(plugins=[]).plugins()
+    if isinstance(plugin, str) and any(plugin in (record.id, record.folder) for record in bundled):
+        return [
+            (record.id, None if record.id in REFERENCE else record.path)
+            for record in hf.Context(plugins=[*REFERENCE, plugin]).plugins()
+            if record.loaded and plugin in (record.id, record.folder)
+        ]
+    if not os.path.lexists(plugin):
+        names = ", ".join(sorted({record.id for record in bundled}))
+        raise hf.PluginError(
+            f"{plugin}: there is no such file; expected a manifest, a library or one of {names}"
+        )
+    return [(_context_with(plugin).plugins()[-1].id, plugin)]
+
+
+def check(plugin: str | os.PathLike[str], sizes: Sequence[int] = SIZES) -> list[Report]:
+    """Checks a manifest, a library, or a bundled id or folder, which may give several reports."""
+    reports = []
+    for name, path in _subjects(plugin):
+        run = _Run(name, path)
+        with np.errstate(all="ignore"):
+            for case in CASES:
+                for dtype in _dtypes_to_check():
+                    run.check_case(case, dtype, sizes)
+        reports.append(run.report)
+    return reports

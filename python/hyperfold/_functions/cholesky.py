@@ -1,0 +1,227 @@
+"""The Cholesky factorisation."""
+
+from __future__ import annotations
+
+from hyperfold._calling import call, shortcut
+from hyperfold._context import Context
+from hyperfold._functions.factor import Factor
+from hyperfold._types import Array, DType, Errors, Operand
+
+
+class CholeskyFactor(Factor):
+    """A = L Lᴴ for a matrix or a stack, from `cho_factor`. It can be pickled."""
+
+    _PARTS = ("lower",)
+
+    @property
+    def lower(self) -> Array:
+        """L, with zeros above its positive diagonal."""
+        return self._arrays[0]
+
+    def solve(
+        self,
+        b: Operand,
+        *,
+        errors: Errors = "raise",
+        out: Array = None,
+        copy: bool | None = None,
+        context: Context | None = None,
+        compute_dtype: DType = None,
+    ) -> Array:
+        """The x with A x = b."""
+        return call(
+            "cho_solve",
+            (*self._views, b),
+            out,
+            copy,
+            context or self._context,
+            compute_dtype=compute_dtype,
+            errors=errors,
+            label="CholeskyFactor.solve",
+        )
+
+    def logdet(
+        self, *, out: Array = None, copy: bool | None = None, context: Context | None = None
+    ) -> Array:
+        """The logarithm of the determinant, which is real."""
+        return call(
+            "cho_logdet",
+            (*self._views,),
+            out,
+            copy,
+            context or self._context,
+            label="CholeskyFactor.logdet",
+        )
+
+    def inv(
+        self,
+        *,
+        errors: Errors = "raise",
+        out: Array = None,
+        copy: bool | None = None,
+        context: Context | None = None,
+        compute_dtype: DType = None,
+    ) -> Array:
+        """The inverse of the matrix."""
+        return call(
+            "cho_inv",
+            (*self._views,),
+            out,
+            copy,
+            context or self._context,
+            compute_dtype=compute_dtype,
+            errors=errors,
+            label="CholeskyFactor.inv",
+        )
+
+    def rcond(
+        self, *, out: Array = None, copy: bool | None = None, context: Context | None = None
+    ) -> Array:
+        """The reciprocal condition number in the 1-norm; see `LUFactor.rcond`."""
+        return call(
+            "cho_rcond",
+            (*self._views,),
+            out,
+            copy,
+            context or self._context,
+            label="CholeskyFactor.rcond",
+        )
+
+    def update(
+        self,
+        x: Operand,
+        *,
+        errors: Errors = "raise",
+        out: Array = None,
+        copy: bool | None = None,
+        context: Context | None = None,
+    ) -> CholeskyFactor:
+        """A new factor, of A + x xᴴ for vectors (..., n), in O(n²)."""
+        return self._changed("update", x, errors, out, copy, context)
+
+    def downdate(
+        self,
+        x: Operand,
+        *,
+        errors: Errors = "raise",
+        out: Array = None,
+        copy: bool | None = None,
+        context: Context | None = None,
+    ) -> CholeskyFactor:
+        """A new factor, of A - x xᴴ for vectors (..., n), in O(n²).
+
+        Raises:
+            LinAlgError: If that is not positive definite, unless `errors="nan"`.
+        """
+        return self._changed("downdate", x, errors, out, copy, context)
+
+    def _changed(
+        self,
+        how: str,
+        x: Operand,
+        errors: Errors,
+        out: Array,
+        copy: bool | None,
+        context: Context | None,
+    ) -> CholeskyFactor:
+        context = context or self._context
+        lower = call(
+            "cho_update",
+            (*self._views, x),
+            out,
+            copy,
+            context,
+            label=f"CholeskyFactor.{how}",
+            errors=errors,
+            downdate=how == "downdate",
+        )
+        return CholeskyFactor((lower,), context)
+
+
+@shortcut(1)
+def cholesky(
+    a: Operand,
+    *,
+    upper: bool = False,
+    errors: Errors = "raise",
+    out: Array = None,
+    copy: bool | None = None,
+    context: Context | None = None,
+    compute_dtype: DType = None,
+) -> Array:
+    """The lower L with a = L Lᴴ or, with `upper`, the upper U with a = Uᴴ U.
+
+    Only that triangle of `a` is read.
+
+    Raises:
+        LinAlgError: If a matrix is not positive definite, unless `errors="nan"`.
+    """
+    return call(
+        "cholesky",
+        (a,),
+        out,
+        copy,
+        context,
+        compute_dtype=compute_dtype,
+        errors=errors,
+        upper=bool(upper),
+    )
+
+
+def cho_factor(
+    a: Operand,
+    *,
+    errors: Errors = "raise",
+    out: Array = None,
+    copy: bool | None = None,
+    context: Context | None = None,
+    compute_dtype: DType = None,
+) -> CholeskyFactor:
+    """Factors a positive definite (..., n, n) from its lower triangle, for reuse.
+
+    The factor's methods use the same context unless they are given another.
+
+    Raises:
+        LinAlgError: If a matrix is not positive definite, unless `errors="nan"`.
+    """
+    return CholeskyFactor(
+        (
+            call(
+                "cholesky",
+                (a,),
+                out,
+                copy,
+                context,
+                compute_dtype=compute_dtype,
+                errors=errors,
+                label="cho_factor",
+            ),
+        ),
+        context,
+    )
+
+
+@shortcut(1)
+def logdet_positive_definite(
+    a: Operand,
+    *,
+    errors: Errors = "raise",
+    out: Array = None,
+    copy: bool | None = None,
+    context: Context | None = None,
+    compute_dtype: DType = None,
+) -> Array:
+    """The real logarithm of the determinant, by Cholesky from the lower triangle.
+
+    Raises:
+        LinAlgError: If a matrix is not positive definite, unless `errors="nan"`.
+    """
+    return call(
+        "logdet_positive_definite",
+        (a,),
+        out,
+        copy,
+        context,
+        compute_dtype=compute_dtype,
+        errors=errors,
+    )

@@ -1,0 +1,98 @@
+"""Least squares and the pseudoinverse."""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+from hyperfold import _dtypes
+from hyperfold._calling import call, tolerance
+from hyperfold._context import Context
+from hyperfold._operands import borrow
+from hyperfold._types import Array, DType, Errors, Operand
+
+
+class LstsqResult(NamedTuple):
+    """The solution, the squared residual norms, the rank and the singular values."""
+
+    x: Array
+    residuals: Array
+    rank: Array
+    s: Array
+
+
+def lstsq(
+    a: Operand,
+    b: Operand,
+    rcond: float | None = None,
+    *,
+    errors: Errors = "raise",
+    out: tuple[Array, Array, Array, Array] | None = None,
+    copy: bool | None = None,
+    context: Context | None = None,
+    compute_dtype: DType = None,
+) -> LstsqResult:
+    """The x of least norm among those that minimise ‖a @ x - b‖, as `numpy.linalg.lstsq`.
+
+    Singular values up to `rcond` times the largest count as zero. None means max(m, n) * eps, and a
+    negative value eps. Residuals are defined only if m > n and the rank is n. Otherwise they are
+    empty for one matrix, and NaN for a stack or in `out`.
+
+    Raises:
+        LinAlgError: If a matrix holds NaN or infinity, unless `errors="nan"`.
+    """
+    views = borrow("lstsq", {"a": a, "b": b}, copy, context)
+    if isinstance(rcond, (int, float)) and rcond < 0:
+        is_double = _dtypes.common_precision([view.dtype for view in views]) == "float64"
+        rcond = 2.0**-52 if is_double else 2.0**-23
+    result: LstsqResult = call(
+        "lstsq",
+        tuple(views),
+        out,
+        copy,
+        context,
+        compute_dtype=compute_dtype,
+        errors=errors,
+        result_type=LstsqResult,
+        rcond=tolerance("lstsq", "rcond", rcond),
+    )
+    rows, columns = views[0].shape[-2:]
+    if out is None and result.rank.ndim == 0 and (rows <= columns or result.rank < columns):
+        return result._replace(residuals=result.residuals[:0])
+    return result
+
+
+def pinv(
+    a: Operand,
+    rcond: float | None = None,
+    hermitian: bool = False,
+    *,
+    rtol: float | None = None,
+    errors: Errors = "raise",
+    out: Array = None,
+    copy: bool | None = None,
+    context: Context | None = None,
+    compute_dtype: DType = None,
+) -> Array:
+    """The Moore-Penrose pseudoinverse, through the SVD.
+
+    Singular values up to `rcond`, or `rtol`, times the largest count as zero. The default is
+    NumPy's 1e-15 in double precision, and max(m, n) * eps otherwise. `hermitian` changes nothing.
+
+    Raises:
+        LinAlgError: If a matrix holds NaN or infinity, unless `errors="nan"`.
+    """
+    if rcond is not None and rtol is not None:
+        raise ValueError("pinv: both rcond and rtol were given; expected at most one")
+    (view,) = borrow("pinv", {"a": a}, copy, context)
+    default = 1e-15 if _dtypes.real_of(view.dtype) == "float64" else None
+    cutoff = next((value for value in (rcond, rtol) if value is not None), default)
+    return call(
+        "pinv",
+        (view,),
+        out,
+        copy,
+        context,
+        compute_dtype=compute_dtype,
+        errors=errors,
+        rcond=tolerance("pinv", "rcond", cutoff),
+    )

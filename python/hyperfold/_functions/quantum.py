@@ -1,0 +1,123 @@
+"""Composite systems, and tests of operators.
+
+Subsystem 0 is the leftmost Kronecker factor.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from typing import Any, Literal
+
+from hyperfold._calling import aliases, call, choice, shortcut, tolerance
+from hyperfold._context import Context
+from hyperfold._operands import borrow
+from hyperfold._types import Array, DType, Operand
+
+
+def _as_list(value: Any) -> list[object]:
+    """One integer stands for a list of it. The bindings check the items."""
+    return list(value) if isinstance(value, Iterable) and getattr(value, "ndim", 1) > 0 else [value]
+
+
+@aliases(a="state")
+def partial_trace(
+    state: Operand,
+    dims: Iterable[int],
+    keep: Iterable[int] | int | Literal["left", "right"] | None = None,
+    *,
+    trace_out: Literal["left", "right"] | None = None,
+    out: Array = None,
+    copy: bool | None = None,
+    context: Context | None = None,
+    compute_dtype: DType = None,
+) -> Array:
+    """The reduced density matrix of the subsystems in `keep`, which stay in ascending order.
+
+    `state` is a 1-D ket or density matrices (..., n, n), and `dims` lists the subsystems'
+    dimensions. For two subsystems, `trace_out` may name the one to remove instead; it defaults to
+    "left", and may stand in `keep`'s position.
+    """
+    sizes = _as_list(dims)
+    if isinstance(keep, str) and trace_out is None:
+        keep, trace_out = None, keep
+    if keep is None and len(sizes) == 2:
+        keep = choice("partial_trace", "trace_out", trace_out or "left", {"left": 1, "right": 0})
+    elif keep is None or trace_out is not None:
+        raise ValueError("partial_trace: expected keep or, for exactly two subsystems, trace_out")
+    (view,) = borrow("partial_trace", {"state": state}, copy, context)
+    name = "partial_trace_ket" if view.ndim == 1 else "partial_trace"
+    return call(
+        name,
+        (view,),
+        out,
+        copy,
+        context,
+        compute_dtype=compute_dtype,
+        label="partial_trace",
+        dims=sizes,
+        keep=_as_list(keep),
+    )
+
+
+def partial_transpose(
+    rho: Operand,
+    dims: Iterable[int],
+    systems: Iterable[int] | int,
+    *,
+    out: Array = None,
+    copy: bool | None = None,
+    context: Context | None = None,
+) -> Array:
+    """Density matrices (..., n, n) with the subsystems in `systems` transposed."""
+    return call(
+        "partial_transpose",
+        (rho,),
+        out,
+        copy,
+        context,
+        dims=_as_list(dims),
+        systems=_as_list(systems),
+    )
+
+
+@shortcut(1)
+def is_unitary(
+    a: Operand,
+    atol: float | None = None,
+    *,
+    out: Array = None,
+    copy: bool | None = None,
+    context: Context | None = None,
+    compute_dtype: DType = None,
+) -> Array:
+    """Whether no element of Aᴴ A - I exceeds `atol` in magnitude.
+
+    The default is 2 eps of the dtype, plus 16 n eps of the dtype that it computes in.
+    """
+    return call(
+        "is_unitary",
+        (a,),
+        out,
+        copy,
+        context,
+        compute_dtype=compute_dtype,
+        atol=tolerance("is_unitary", "atol", atol),
+    )
+
+
+@shortcut(1)
+def is_hermitian(
+    a: Operand,
+    atol: float | None = None,
+    *,
+    out: Array = None,
+    copy: bool | None = None,
+    context: Context | None = None,
+) -> Array:
+    """Whether no element of A - Aᴴ exceeds `atol` in magnitude.
+
+    The default is that of `is_unitary` times the largest element, so that scale does not matter.
+    """
+    return call(
+        "is_hermitian", (a,), out, copy, context, atol=tolerance("is_hermitian", "atol", atol)
+    )

@@ -1,0 +1,138 @@
+"""Owned storage for the operand kinds that have several parts."""
+
+from __future__ import annotations
+
+import operator
+from typing import Any
+
+import numpy as np
+
+from hyperfold import _dtypes
+from hyperfold._operands import borrow, borrow_output
+from hyperfold._types import DType
+
+_Array = np.ndarray[Any, Any]
+
+
+def _size(label: str, value: Any) -> int:
+    if isinstance(value, bool) or not hasattr(value, "__index__"):
+        raise TypeError(f"{label}: size is {value!r}; expected an integer")
+    if value < 0:
+        raise ValueError(f"{label}: size is {value}; expected 0 or more")
+    return operator.index(value)
+
+
+class _Structured:
+    """The arrays are the operand's own memory: writing to them changes it."""
+
+    __slots__ = ("_compute_dtype", "_parts")
+
+    def __init__(self, parts: tuple[_Array, ...], compute_dtype: DType) -> None:
+        label = type(self).__name__
+        storage = _dtypes.name_of(parts[0].dtype)
+        compute = _dtypes.default_compute(storage)
+        if compute_dtype is not None:
+            compute = _dtypes.floating_name(label, "compute_dtype", compute_dtype)
+            if not _dtypes.holds(compute, _dtypes.default_compute(storage)):
+                raise ValueError(
+                    f"{label}: compute_dtype is {compute}, which cannot hold {storage} arithmetic"
+                )
+        self._parts = parts
+        self._compute_dtype = _dtypes.numpy_dtype(compute)
+
+    @property
+    def dtype(self) -> np.dtype[Any]:
+        """The dtype of the storage."""
+        return _dtypes.numpy_dtype(_dtypes.name_of(self._parts[0].dtype))
+
+    @property
+    def compute_dtype(self) -> np.dtype[Any]:
+        """The dtype that kernels compute in, unless `execute` is told otherwise."""
+        return self._compute_dtype
+
+    @property
+    def size(self) -> int:
+        """The order n of the matrix."""
+        return len(self._parts[0])
+
+    def __repr__(self) -> str:
+        return f"{type(self).__name__}({self.size}, dtype={_dtypes.name_of(self.dtype)!r})"
+
+
+class LUOperand(_Structured):
+    """Storage for an LU operand of `Context.execute`.
+
+    Args:
+        value: A square matrix to copy into `factors`, or a size for a matrix of zeros.
+        dtype: By default the matrix's, or complex64 for a size. Halves are stored as singles.
+        compute_dtype: By default the same as the storage.
+    """
+
+    __slots__ = ()
+
+    def __init__(self, value: Any, *, dtype: DType = None, compute_dtype: DType = None) -> None:
+        matrix = (
+            None
+            if isinstance(value, (int, np.integer))
+            else borrow("LUOperand", {"value": value})[0]
+        )
+        if matrix is not None and (matrix.ndim != 2 or matrix.shape[0] != matrix.shape[1]):
+            raise ValueError(
+                f"LUOperand: value has shape {matrix.shape}; expected a square matrix or a size"
+            )
+        n = _size("LUOperand", value) if matrix is None else matrix.shape[0]
+        default = "complex64" if matrix is None else matrix.dtype
+        name = _dtypes.default_compute(
+            _dtypes.floating_name("LUOperand", "dtype", default if dtype is None else dtype)
+        )
+        factors = np.zeros((n, n), name)
+        if matrix is not None:
+            if _dtypes.is_complex(matrix.dtype) and not _dtypes.is_complex(name):
+                raise TypeError(
+                    f"LUOperand: value is {matrix.dtype} but dtype is {name}; "
+                    "expected a complex dtype"
+                )
+            matrix.copy_to(borrow_output("LUOperand", "factors", factors, None), None)
+        super().__init__(
+            (factors, np.arange(n, dtype=np.int64), np.zeros((), np.int64)), compute_dtype
+        )
+
+    @property
+    def factors(self) -> _Array:
+        """U on and above the diagonal, and L below it."""
+        return self._parts[0].view()
+
+    @property
+    def pivots(self) -> _Array:
+        """Step i exchanged rows i and `pivots[i]`, counting from 0."""
+        return self._parts[1].view()
+
+    @property
+    def swaps(self) -> int:
+        """How many steps exchanged two different rows."""
+        return int(self._parts[2])
+
+
+class EigenOperand(_Structured):
+    """Storage for an eigen operand of `Context.execute`, filled with zeros."""
+
+    __slots__ = ()
+
+    def __init__(
+        self, size: int, *, dtype: DType = np.complex64, compute_dtype: DType = None
+    ) -> None:
+        n = _size("EigenOperand", size)
+        storage = _dtypes.numpy_dtype(_dtypes.floating_name("EigenOperand", "dtype", dtype))
+        super().__init__(
+            (np.zeros(n, storage), np.zeros((n, n), storage, order="F")), compute_dtype
+        )
+
+    @property
+    def values(self) -> _Array:
+        """The n eigenvalues."""
+        return self._parts[0].view()
+
+    @property
+    def vectors(self) -> _Array:
+        """The eigenvectors as the columns of a column-major matrix."""
+        return self._parts[1].view()

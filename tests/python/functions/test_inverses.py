@@ -1,0 +1,177 @@
+"""Triangular solves, inverses, determinants, least squares and the factor objects."""
+
+import itertools
+import pickle
+
+import numpy as np
+import pytest
+import scipy.linalg
+from hypothesis import given
+from hypothesis import strategies as st
+
+import hyperfold as hf
+from support import (
+    adjoint,
+    assert_close,
+    assert_solves,
+    layouts,
+    positive_definite,
+    random,
+    unitary,
+    wide,
+)
+
+sides = st.integers(0, 12)
+
+
+@pytest.mark.parametrize("n", [1, 6, 25, 100])
+def test_solve_triangular_reads_one_triangle(context, dtype, n):
+    a, b = (np.eye(n) * 2 + random((n, n), dtype) / n).astype(dtype), random((n, 35), dtype)
+    for lower, trans, unit in itertools.product([False, True], "NTC", [False, True]):
+        unread = ~np.tri(n, k=-unit, dtype=bool) if lower else np.tri(n, k=unit - 1, dtype=bool)
+        expected = scipy.linalg.solve_triangular(wide(a), b, trans, lower, unit)
+        for poisoned in layouts(np.where(unread, np.nan, a).astype(dtype)):
+            assert_close(
+                hf.solve_triangular(poisoned, b, lower, trans, unit, context=context), expected, n=n
+            )
+
+
+def test_a_failed_inverse_in_a_stack(context):
+    stack = [[[2]], [[0]]]
+    np.testing.assert_array_equal(
+        hf.inv(stack, errors="nan", context=context), [[[0.5]], [[np.nan]]]
+    )
+    with pytest.raises(hf.LinAlgError, match=r"^inv: in matrix 1 of the stack"):
+        hf.inv(stack, context=context)
+
+
+@given(sides)
+def test_inverses_and_determinants_follow_numpy(context, dtype, n):
+    a = (np.stack([unitary(n, dtype, seed) for seed in range(3)]) * np.linspace(1, 2, n)).astype(
+        dtype
+    )
+    sign, magnitude = np.linalg.slogdet(wide(a))
+    factor = hf.lu_factor(a, context=context)
+    assert_close(hf.inv(a, context=context), np.linalg.inv(wide(a)), n=n)
+    assert_close(factor.inv(), np.linalg.inv(wide(a)), n=n)
+    assert_close(hf.det(a, context=context), np.linalg.det(wide(a)), n=n)
+    result = hf.slogdet(a, context=context)
+    assert_close(result.sign, sign, n=n)
+    assert_close(1 + result.logabsdet, 1 + magnitude, n=n)
+    with np.errstate(invalid="ignore"):
+        for found in hf.logdet(a, context=context), factor.logdet():
+            np.testing.assert_allclose(
+                found, np.log(sign) + magnitude, atol=30 * n * np.finfo(dtype).eps
+            )
+
+
+def test_a_determinant_survives_partial_products_out_of_range(context, dtype):
+    big = 2.0 ** (np.finfo(dtype).maxexp - 30)
+    a = np.diag([big] * 9 + [1 / big] * 9 + [-3]).astype(dtype)
+    assert hf.det(a, context=context) == hf.det(a[::-1, ::-1], context=context) == -3
+    assert hf.det(a[:9, :9], context=context) == np.inf
+    assert_close(hf.slogdet(a[:9, :9], context=context).logabsdet, 9 * np.log(big))
+
+
+@pytest.mark.parametrize("n", [2, 20])
+def test_determinants_of_singular_and_nan_matrices(context, dtype, n):
+    a = np.stack([random((n, n), dtype)] * 2)
+    a[0, :, 0], a[1, 0, -1] = 0, np.nan
+    np.testing.assert_array_equal(hf.det(a, context=context), [0, np.nan])
+    np.testing.assert_array_equal(hf.slogdet(a, context=context), [[0, np.nan], [-np.inf, np.nan]])
+    assert hf.logdet(a[0], context=context) == -np.inf
+    assert np.isnan(hf.inv(a[1], context=context)).any()
+
+
+@pytest.mark.parametrize("n", [1, 5, 32, 33, 120])
+def test_rcond_is_exact_when_small_and_a_close_upper_bound_when_large(context, n):
+    for a, factorise in (
+        (random((n, n), "complex128"), hf.lu_factor),
+        (positive_definite((n, n), "float64"), hf.cho_factor),
+    ):
+        for scale in 1, 1e300, 1e-300:
+            ratio = factorise(a * scale, context=context).rcond() * np.linalg.cond(a, 1).real
+            assert 1 - 1e-9 < ratio < (1 + 1e-9 if n <= 32 else 3)
+
+
+@pytest.mark.parametrize("n", [0, 1, 6, 7, 47, 49, 97, 200])
+def test_cholesky_reads_one_triangle(context, dtype, n):
+    a = positive_definite((2, n, n), dtype)
+    expected = np.linalg.cholesky(wide(a))
+    poisoned = np.where(np.tri(n, dtype=bool), a, np.nan) + (
+        7j * np.eye(n, dtype=dtype) if "complex" in dtype else 0
+    )
+    assert_close(hf.cholesky(poisoned, context=context), expected, n=n)
+    assert_close(
+        hf.cholesky(adjoint(poisoned), upper=True, context=context), adjoint(expected), n=n
+    )
+
+
+@pytest.mark.parametrize("n", [3, 40, 150])
+@pytest.mark.parametrize("value", [-1, np.nan, np.inf])
+def test_cholesky_names_the_first_bad_pivot(context, dtype, n, value):
+    a = positive_definite((3, n, n), dtype)
+    a[2, n - 2, n - 2] = value
+    for function in hf.cholesky, hf.cho_factor, hf.logdet_positive_definite:
+        with pytest.raises(hf.LinAlgError, match="not positive definite") as caught:
+            function(a, context=context)
+        assert (caught.value.index, caught.value.pivot) == ((2,), n - 2)
+    assert np.isnan(hf.cholesky(a, errors="nan", context=context)).all((1, 2)).tolist() == [
+        False,
+        False,
+        True,
+    ]
+
+
+def test_a_cholesky_factor(context, dtype):
+    a, b, x = positive_definite((2, 9, 9), dtype), random((9, 3), dtype), random(9, dtype)
+    factor = hf.cho_factor(a, context=context)
+    assert_solves(a, pickle.loads(pickle.dumps(factor)).solve(b), b)
+    assert_close(factor.inv(), np.linalg.inv(wide(a)), n=9)
+    assert_close(factor.logdet(), np.linalg.slogdet(wide(a))[1], n=9)
+    assert_close(
+        hf.logdet_positive_definite(a, context=context), np.linalg.slogdet(wide(a))[1], n=9
+    )
+
+    before = factor.lower.copy()
+    updated = factor.update(x)
+    assert_close(updated.lower, np.linalg.cholesky(wide(a) + np.outer(x, x.conj())), n=9)
+    assert_close(updated.downdate(x).lower, before, n=9)
+    with pytest.raises(hf.LinAlgError, match="downdated matrix is not positive definite"):
+        factor.downdate(100 * x)
+    assert np.array_equal(factor.lower, before)
+
+
+@given(sides, sides, st.sampled_from([(), (0,), (3,)]))
+def test_lstsq_and_pinv_follow_numpy(context, m, n, columns):
+    a = unitary(max(m, n), "complex128")[:m, :n] * np.linspace(1, 2, n)
+    b = random((m, *columns), "complex128")
+    result = hf.lstsq(a, b, context=context)
+    x, residuals, rank, values = np.linalg.lstsq(a, b, rcond=None)
+    assert_close(result.x, x, n=max(m, n))
+    assert_close(result.residuals, residuals, n=m)
+    assert_close(result.s, values, n=m)
+    assert result.rank == rank
+    assert_close(hf.pinv(a, context=context), np.linalg.pinv(a), n=max(m, n))
+
+
+def test_rank_deficiency_is_noticed_in_every_precision(context, dtype):
+    a = np.ones((2, 6, 4), dtype)
+    a[1] = np.eye(6, 4)
+    b = np.arange(6, dtype=dtype)
+    result = hf.lstsq(a, b, context=context)
+    assert result.rank.tolist() == [1, 4]
+    assert_close(result.x, [[2.5 / 4] * 4, [0, 1, 2, 3]], n=6)
+    np.testing.assert_allclose(result.residuals, [[np.nan], [41]], rtol=1e-6)
+    assert hf.lstsq(a[0], b, context=context).residuals.shape == (0,)
+    assert_close(hf.pinv(a[0], context=context), np.full((4, 6), 1 / 24), n=6)
+    assert not hf.pinv(0 * a, context=context).any()
+
+
+def test_cutoffs():
+    a = np.diag([1, 1e-3])
+    assert hf.lstsq(a, [1, 1], rcond=1e-2).rank == 1
+    assert hf.lstsq(a, [1, 1], rcond=-1).rank == 2
+    assert hf.pinv(a, rtol=1e-2)[1, 1] == hf.pinv(a, 1e-2)[1, 1] == 0
+    with pytest.raises(ValueError, match="at most one"):
+        hf.pinv(a, 0.1, rtol=0.1)
