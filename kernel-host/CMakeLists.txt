@@ -26,6 +26,25 @@ target_link_options(hyperfold-host PRIVATE
   "LINKER:-Bsymbolic-functions"
   "LINKER:-z,nodelete")
 
+set(HYPERFOLD_ENABLE_NUMA AUTO CACHE STRING "Place host memory with libnuma: AUTO, ON or OFF")
+set_property(CACHE HYPERFOLD_ENABLE_NUMA PROPERTY STRINGS AUTO ON OFF)
+if(NOT HYPERFOLD_ENABLE_NUMA MATCHES "^(AUTO|ON|OFF)$")
+  message(FATAL_ERROR "HYPERFOLD_ENABLE_NUMA is ${HYPERFOLD_ENABLE_NUMA}; expected AUTO, ON or OFF")
+endif()
+if(HYPERFOLD_ENABLE_NUMA)
+  find_path(HYPERFOLD_NUMA_INCLUDE_DIR numaif.h)
+  find_library(HYPERFOLD_NUMA_LIBRARY numa)
+  if(HYPERFOLD_NUMA_INCLUDE_DIR AND HYPERFOLD_NUMA_LIBRARY)
+    set_source_files_properties(src/platform/numa.cpp PROPERTIES COMPILE_DEFINITIONS HYPERFOLD_HAVE_NUMA)
+    target_include_directories(hyperfold-host SYSTEM PRIVATE ${HYPERFOLD_NUMA_INCLUDE_DIR})
+    target_link_libraries(hyperfold-host PRIVATE ${HYPERFOLD_NUMA_LIBRARY})
+  elseif(HYPERFOLD_ENABLE_NUMA STREQUAL "ON")
+    message(FATAL_ERROR "HYPERFOLD_ENABLE_NUMA is ON, but libnuma is missing; install libnuma-dev")
+  else()
+    message(STATUS "Host memory cannot be placed on NUMA nodes: install libnuma-dev for that")
+  endif()
+endif()
+
 # The private headers, for the bindings and the unit tests.
 add_library(hyperfold-host-internals INTERFACE)
 target_include_directories(hyperfold-host-internals INTERFACE src)

@@ -3,23 +3,27 @@
 #include <hyperfold/context.hpp>
 
 #include "catalogue/catalogue.hpp"
+#include "scheduling/placement.hpp"
+#include "scheduling/submissions.hpp"
 #include "scheduling/tracer.hpp"
-#include "scheduling/worker_pool.hpp"
 
 namespace hyperfold::detail {
 
-/// What the copies of a Context share. The pool is declared last so that its threads stop before
+/// What the copies of a Context share. The pools come last so that their threads stop before
 /// any plug-in's instance is destroyed.
 struct ContextState {
-  ContextState(ContextOptions chosen, std::vector<PluginRecord> listed, const Plugins& plugins,
-               Index threads)
-      : options(std::move(chosen)), records(std::move(listed)), catalogue(plugins), pool(threads) {}
+  ContextState(ContextOptions chosen, std::vector<PluginRecord> listed, const Plugins& plugins)
+      : options(std::move(chosen)),
+        records(std::move(listed)),
+        catalogue(plugins),
+        pools(options) {}
 
   ContextOptions options;
   std::vector<PluginRecord> records;
   Catalogue catalogue;
   mutable Tracer tracer;
-  mutable WorkerPool pool;
+  mutable Submissions submissions;
+  mutable Pools pools;
 };
 
 }  // namespace hyperfold::detail

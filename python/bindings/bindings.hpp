@@ -78,6 +78,7 @@ DType dtype_named(std::string_view name);
 void set_python_error(const std::exception_ptr& exception, std::string_view label) noexcept;
 
 py::dict to_dict(const Explanation& explanation);
+py::dict to_dict(const OperationDescription& description);
 
 void bind_views(py::module_& module);
 void bind_contexts(py::module_& module);

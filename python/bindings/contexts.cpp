@@ -4,6 +4,8 @@
 #include <map>
 
 #include "bindings.hpp"
+#include "options.hpp"
+#include "running.hpp"
 
 namespace hyperfold::python {
 namespace {
@@ -34,6 +36,73 @@ py::list events_of(const Trace& trace) {
                  "depth"_a = event.depth, "leaf"_a = event.leaf, "failed"_a = event.failed));
   }
   return list;
+}
+
+/// Adds a Python kernel's run, which has just ended, to any open traces.
+void record_callback(const BoundContext& self, const std::string& operation,
+                     const std::string& plugin, const std::string& kernel, std::uint32_t backend,
+                     std::string_view compute_dtype, double seconds, bool failed) {
+  if (detail::Tracer& tracer = self.context.state().tracer; tracer.active()) {
+    TraceEvent event{operation, plugin, kernel, BackendKind{backend}, dtype_named(compute_dtype)};
+    event.failed = failed;
+    tracer.record(event, detail::Clock::now() - std::chrono::duration_cast<detail::Clock::duration>(
+                                                    std::chrono::duration<double>(seconds)));
+  }
+}
+
+/// A submitted call, and the views that keep its memory alive until it is done.
+class Submitted {
+ public:
+  Submitted(Execution execution, py::object views)
+      : views_(std::move(views)), execution_(std::move(execution)) {}
+  Submitted(Submitted&&) = default;
+  Submitted& operator=(Submitted&&) = delete;
+  ~Submitted() {
+    while (!wait_briefly()) {
+    }
+  }
+
+  bool done() const { return execution_.done(); }
+
+  void wait() const {
+    while (!wait_briefly()) {
+      if (PyErr_CheckSignals() != 0) {
+        throw py::error_already_set();
+      }
+    }
+    execution_.wait();
+  }
+
+ private:
+  bool wait_briefly() const noexcept {
+    if (done()) {
+      return true;
+    }
+    PyThreadState* const state = PyEval_SaveThread();
+    const bool finished = execution_.wait_for(std::chrono::milliseconds(100));
+    take_gil(state);
+    return finished;
+  }
+
+  py::object views_;
+  Execution execution_;
+};
+
+Submitted submit(const BoundContext& self, const std::string& operation, const py::list& inputs,
+                 const py::list& outputs, const py::dict& attributes,
+                 const std::optional<std::string>& compute_dtype) {
+  const auto tensors = [](const py::list& views) {
+    std::vector<Tensor> list;
+    for (const py::handle view : views) {
+      list.push_back(view.cast<const View&>().tensor);
+    }
+    return list;
+  };
+  py::object views = inputs + outputs;
+  return {self.context.submit(operation, tensors(inputs), tensors(outputs),
+                              {parse_attributes(attributes.ptr()),
+                               compute_dtype ? dtype_named(*compute_dtype) : DType::None}),
+          std::move(views)};
 }
 
 }  // namespace
@@ -86,14 +155,25 @@ py::dict to_dict(const Explanation& explanation) {
 void bind_contexts(py::module_& module) {
   py::class_<ContextBuilder>(module, "Builder")
       .def(py::init([](Index cpu_threads, Index parallel_work_threshold,
-                       std::optional<std::vector<std::string>> plugins) {
-        return ContextBuilder({cpu_threads, parallel_work_threshold, std::move(plugins)});
+                       std::optional<std::vector<std::string>> plugins, std::uint8_t numa_policy,
+                       std::uint8_t pinning_policy) {
+        return ContextBuilder({cpu_threads,
+                               parallel_work_threshold,
+                               std::move(plugins),
+                               {},
+                               PlacementPolicy{numa_policy},
+                               PlacementPolicy{pinning_policy}});
       }))
+      .def("reserve", [](ContextBuilder& self, const std::string& id) { self.extension(id); })
       .def("load_plugin", [](ContextBuilder& self, const std::filesystem::path& path,
                              bool fallback) { self.load_plugin(path, fallback); })
       .def("plugins", [](const ContextBuilder& self) { return to_list(self.plugins()); });
 
   py::class_<Trace>(module, "Trace").def("stop", &Trace::stop).def("events", events_of);
+
+  py::class_<Submitted>(module, "Execution")
+      .def("done", &Submitted::done)
+      .def("wait", &Submitted::wait);
 
   py::class_<BoundContext>(module, "Context")
       .def(py::init(
@@ -101,6 +181,10 @@ void bind_contexts(py::module_& module) {
       .def("_rehearsal", [](const BoundContext& self) { return BoundContext{self.context, true}; })
       .def("_threads", [](const BoundContext& self) { return self.context.cpu_threads(); })
       .def("_plugins", [](const BoundContext& self) { return to_list(self.context.plugins()); })
+      .def("_describe", [](const BoundContext& self,
+                           const std::string& id) { return to_dict(self.context.describe(id)); })
+      .def("_record", record_callback)
+      .def("_submit", submit)
       .def("_trace", [](const BoundContext& self) { return self.context.trace(); })
       .def("_operations", [](const BoundContext& self) {
         py::list list;

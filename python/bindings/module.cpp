@@ -61,6 +61,11 @@ PYBIND11_MODULE(_core, module) {
   module.attr("VERSION") = hyperfold::version();
   module.attr("ABI_VERSION") = py::make_tuple(HF_ABI_MAJOR, HF_ABI_MINOR);
   module.def("cpu_features", hyperfold::cpu_features);
+  module.def("numa_available", hyperfold::numa_available);
+  module.def("parse_operation", [](std::string_view text) {
+    const hyperfold::OperationId id(text);
+    return std::pair(id.name(), id.major());
+  });
   bind_views(module);
   bind_contexts(module);
   bind_calls(module);

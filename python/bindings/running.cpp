@@ -1,15 +1,13 @@
 #include "running.hpp"
 
-#include "bindings.hpp"
-
 namespace hyperfold::python {
 namespace {
 
 /// About a microsecond of arithmetic, of which handing over the GIL would be a visible part.
 constexpr double tiny_work = 8192;
 
-/// While the interpreter shuts down, CPython ends any thread that asks for the GIL by unwinding it.
-/// Our frames own Python objects, so that would touch them without the GIL. Such a thread parks.
+}  // namespace
+
 void take_gil(PyThreadState* state) noexcept {
   try {
     PyEval_RestoreThread(state);
@@ -19,8 +17,6 @@ void take_gil(PyThreadState* state) noexcept {
     }
   }
 }
-
-}  // namespace
 
 void run(detail::Dispatch& dispatch) {
   if (dispatch.total_work() < tiny_work) {

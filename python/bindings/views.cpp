@@ -1,6 +1,7 @@
 #include <pybind11/stl.h>
 
 #include "call.hpp"
+#include "dispatch/overlap.hpp"
 #include "dlpack_capsules.hpp"
 #include "numpy_arrays.hpp"
 
@@ -42,6 +43,12 @@ void bind_views(py::module_& module) {
       .def_property_readonly("strides",
                              [](const View& self) { return to_tuple(self.tensor.strides); })
       .def_property_readonly("read_only", [](const View& self) { return self.tensor.read_only; })
+      .def_property_readonly("is_conjugated",
+                             [](const View& self) { return self.tensor.conjugated; })
+      .def("overlaps",
+           [](const View& self, const View& other) {
+             return detail::may_overlap(self.tensor, other.tensor);
+           })
       .def("restrided",
            [](View self, const std::vector<Index>& shape, const std::vector<Index>& strides) {
              self.tensor.shape.assign(shape);

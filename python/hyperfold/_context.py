@@ -69,7 +69,7 @@ class ContextBuilder:
         self._cpu_threads = _count("cpu_threads", cpu_threads)
         self._threshold = _count("parallel_work_threshold", parallel_work_threshold)
         names = _plugin_names(plugins)
-        self._native = _core.Builder(self._cpu_threads, self._threshold, names)
+        self._native = _core.Builder(self._cpu_threads, self._threshold, names, 1, 1)
         if names is None:
             _warn_of_lost_plugins(self._native.plugins())
 

@@ -2,8 +2,11 @@
 
 #include <filesystem>
 #include <functional>
+#include <hyperfold/description.hpp>
+#include <hyperfold/execution.hpp>
 #include <hyperfold/explanation.hpp>
 #include <hyperfold/operation_id.hpp>
+#include <hyperfold/placement.hpp>
 #include <hyperfold/tensor.hpp>
 #include <hyperfold/trace.hpp>
 #include <memory>
@@ -29,6 +32,14 @@ struct ContextOptions {
   std::optional<std::vector<std::string>> plugins{};
   /// Where the bundled plug-ins are. Empty means beside the host library.
   std::filesystem::path plugin_directory{};
+  /// Auto keeps each worker on one node, and gives calls to the node that holds their operands.
+  /// Strict also fails unless memory can be proven to land on the nodes asked for.
+  PlacementPolicy numa_policy = PlacementPolicy::Auto;
+  /// Auto gives each worker its own CPU, but only on a machine with several nodes. Strict always
+  /// does, or fails. Neither touches the calling thread.
+  PlacementPolicy pinning_policy = PlacementPolicy::Auto;
+  /// Unset means Topology::detect().
+  std::optional<Topology> topology{};
 };
 
 struct PluginRecord {
@@ -104,6 +115,13 @@ class Context {
   /// The thread count in force, the caller's thread included.
   Index cpu_threads() const;
 
+  /// Starts the general pool's workers, and says where each was asked to run and whether it does.
+  std::vector<WorkerPlacement> workers() const;
+  /// Options for allocating on `numa_node` under this context's numa_policy.
+  HostMemoryOptions host_memory(int numa_node) const;
+
+  OperationDescription describe(const OperationId& id) const;
+
   /// Checks the inputs, and says what outputs they need.
   std::vector<OutputDescription> infer(Operation operation, Tensors inputs,
                                        const CallOptions& options = {}) const;
@@ -114,6 +132,15 @@ class Context {
   void execute(const OperationId& id, Tensors inputs, Tensors outputs,
                const CallOptions& options = {}) const {
     execute(operation(id), inputs, outputs, options);
+  }
+
+  /// Checks the call and chooses its kernel now, and runs it on another thread. A context's
+  /// submissions run in order. The operands' memory must be left alone until the execution is done.
+  [[nodiscard]] Execution submit(Operation operation, Tensors inputs, Tensors outputs,
+                                 CallOptions options = {}) const;
+  [[nodiscard]] Execution submit(const OperationId& id, Tensors inputs, Tensors outputs,
+                                 CallOptions options = {}) const {
+    return submit(operation(id), inputs, outputs, std::move(options));
   }
 
   /// Runs nothing. Without outputs it assumes packed ones.

@@ -4,6 +4,7 @@
 
 #include <filesystem>
 #include <hyperfold/context.hpp>
+#include <hyperfold/extension.hpp>
 #include <memory>
 
 namespace hyperfold {
@@ -23,6 +24,9 @@ class ContextBuilder {
 
   /// Adds a plug-in that is linked into the program. Its tables must outlive the context.
   ContextBuilder& add_plugin(const hf_plugin& descriptor, bool fallback = false);
+
+  /// The registrar that owns the namespace `id`. Asking again gives the same one.
+  ExtensionRegistrar extension(const std::string& id);
 
   const std::vector<PluginRecord>& plugins() const;
 

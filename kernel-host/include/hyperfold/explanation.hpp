@@ -22,6 +22,8 @@ struct Explanation {
   /// One line for each operand that is converted through scratch.
   std::vector<std::string> adaptations;
   Index threads = 1;
+  /// The node whose workers serve the call, or -1 for the context's general pool.
+  int numa_node = -1;
   /// An estimate over all threads, adaptations and nested calls included.
   Index scratch_bytes = 0;
   /// The operation's other kernels for this compute dtype.

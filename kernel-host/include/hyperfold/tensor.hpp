@@ -30,6 +30,8 @@ struct Tensor {
   DType dtype = DType::None;
   DataLocation location = DataLocation::PageableHost;
   int device = 0;
+  /// The NUMA node that the memory is known to be on, or -1. Calls prefer that node's workers.
+  int numa_node = -1;
   /// The values are the conjugates of those in memory.
   bool conjugated = false;
   bool read_only = false;

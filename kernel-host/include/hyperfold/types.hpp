@@ -5,6 +5,7 @@
 
 #include <cstdint>
 #include <hyperfold/sdk/dtype.hpp>
+#include <stdexcept>
 #include <string_view>
 
 namespace hyperfold {
@@ -56,5 +57,50 @@ enum class BackendKind : std::uint32_t {
   CpuSimd = HF_CPU_SIMD,
   Cuda = HF_CUDA,
 };
+
+enum class OperandKind : hf_kind {
+  /// Untyped: any number of core axes, as the contract says.
+  Array = HF_ARRAY,
+  Scalar = HF_SCALAR,
+  Vector = HF_VECTOR,
+  Matrix = HF_MATRIX,
+  LU = HF_LU,
+  Eigen = HF_EIGEN,
+};
+
+enum class OperandAccess : hf_access {
+  Read = HF_READ,
+  Write = HF_WRITE,
+  ReadWrite = HF_READ_WRITE
+};
+
+enum class MatrixLayout : std::uint32_t { RowMajor = HF_ROW_MAJOR, ColumnMajor = HF_COLUMN_MAJOR };
+
+/// Input n is n, and output n is 0x80000000 | n.
+enum class OperandRole : std::uint32_t {
+  Input0 = 0,
+  Input1,
+  Input2,
+  Output0 = 0x80000000,
+  Output1,
+  Output2,
+  Output = Output0,
+};
+
+namespace detail {
+constexpr OperandRole make_role(OperandRole first, std::uint64_t index) {
+  if (index > 0x7fffffff) {
+    throw std::out_of_range("a role's index must be from 0 to 0x7fffffff");
+  }
+  return OperandRole{static_cast<std::uint32_t>(first) | static_cast<std::uint32_t>(index)};
+}
+}  // namespace detail
+
+constexpr OperandRole input_role(std::uint64_t index) {
+  return detail::make_role(OperandRole::Input0, index);
+}
+constexpr OperandRole output_role(std::uint64_t index) {
+  return detail::make_role(OperandRole::Output0, index);
+}
 
 }  // namespace hyperfold

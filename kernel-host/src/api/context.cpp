@@ -66,7 +66,16 @@ std::vector<OperationId> Context::operations() const {
 
 const std::vector<PluginRecord>& Context::plugins() const { return state_->records; }
 
-Index Context::cpu_threads() const { return state_->pool.threads(); }
+Index Context::cpu_threads() const { return state_->pools.general().threads(); }
+
+std::vector<WorkerPlacement> Context::workers() const { return state_->pools.general().start(); }
+
+HostMemoryOptions Context::host_memory(int numa_node) const {
+  const PlacementPolicy policy = state_->options.numa_policy;
+  return {policy == PlacementPolicy::Disabled ? unknown_numa_node : numa_node,
+          policy == PlacementPolicy::Strict ? HostNumaAllocationPolicy::Strict
+                                            : HostNumaAllocationPolicy::Fallback};
+}
 
 std::vector<OutputDescription> Context::infer(Operation operation, Tensors inputs,
                                               const CallOptions& options) const {
@@ -84,6 +93,17 @@ void Context::execute(Operation operation, Tensors inputs, Tensors outputs,
       dispatch.run();
     }
   });
+}
+
+Execution Context::submit(Operation operation, Tensors inputs, Tensors outputs,
+                          CallOptions options) const {
+  // What can be refused is refused here, so only the kernel's own failure has to wait.
+  with_dispatch(*this, operation, inputs, options, true,
+                [&](Dispatch& dispatch) { dispatch.bind(outputs); });
+  return state_->submissions.add(
+      [context = *this, operation, inputs = std::vector(inputs.begin(), inputs.end()),
+       outputs = std::vector(outputs.begin(), outputs.end()),
+       options = std::move(options)] { context.execute(operation, inputs, outputs, options); });
 }
 
 Explanation Context::explain(Operation operation, Tensors inputs, Tensors outputs,

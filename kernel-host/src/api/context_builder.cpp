@@ -1,5 +1,7 @@
 #include <hyperfold/context_builder.hpp>
+#include <map>
 
+#include "api/extension.hpp"
 #include "context_state.hpp"
 #include "loading/loader.hpp"
 #include "message.hpp"
@@ -30,6 +32,7 @@ void check(const ContextOptions& options) {
 struct ContextBuilder::State {
   ContextOptions options;
   detail::Loader loader;
+  std::map<std::string, std::shared_ptr<detail::Extension>> extensions;
 };
 
 ContextBuilder::ContextBuilder(ContextOptions options) : state_(std::make_unique<State>()) {
@@ -62,16 +65,35 @@ ContextBuilder& ContextBuilder::add_plugin(const hf_plugin& descriptor, bool fal
   return *this;
 }
 
+ExtensionRegistrar ContextBuilder::extension(const std::string& id) {
+  std::shared_ptr<detail::Extension>& extension = state().extensions[id];
+  if (extension == nullptr) {
+    if (!is_dotted_name(id)) {
+      fail(ErrorKind::Value, "the extension id \"", id,
+           "\" is malformed; expected identifiers joined by dots");
+    }
+    auto created = std::make_shared<detail::Extension>();
+    try {
+      state_->loader.add(
+          {sizeof(hf_plugin), HF_ABI_MAJOR, HF_ABI_MINOR, id.c_str(), "0", id.c_str()},
+          Precedence::Explicit);
+    } catch (const Error& error) {
+      fail(ErrorKind::Value, "extension ", error.what());
+    }
+    created->plugin = state_->loader.plugins().back();
+    extension = std::move(created);
+  }
+  return ExtensionRegistrar(extension);
+}
+
 const std::vector<PluginRecord>& ContextBuilder::plugins() const {
   return state().loader.records();
 }
 
 Context ContextBuilder::build() && {
-  const auto& [options, loader] = state();
-  const Index threads =
-      options.cpu_threads > 0 ? options.cpu_threads : detail::default_thread_count();
-  Context context(std::make_shared<const detail::ContextState>(options, loader.records(),
-                                                               loader.plugins(), threads));
+  const State& self = state();
+  Context context(std::make_shared<const detail::ContextState>(self.options, self.loader.records(),
+                                                               self.loader.plugins()));
   state_.reset();
   return context;
 }

@@ -36,6 +36,9 @@ Contract::Contract(const hf_contract& declaration, const Plugin& plugin)
        read_table(declared.operands, declared.operand_count, "operand")) {
     add_operand(operand);
   }
+  // The declaration may be a temporary, and all that these point to has been copied.
+  declared.operation = nullptr;
+  declared.operands = nullptr;
   if (output_count() == 0) {
     reject(id.canonical(), " has no output");
   }
@@ -81,7 +84,6 @@ Contract Contract::implied_by(const hf_kernel& kernel, std::span<const hf_format
   declaration.operands = operands.data();
   declaration.operand_count = operands.size();
   Contract contract(declaration, plugin);
-  contract.declared.operands = nullptr;
   contract.implied = true;
   return contract;
 }

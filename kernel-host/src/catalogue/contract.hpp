@@ -61,6 +61,12 @@ struct Contract {
 
   std::size_t output_count() const { return views.size() - input_count; }
 
+  OperandRole role_of(std::size_t operand) const {
+    const std::size_t inputs =
+        std::ranges::count(operands, hf_access{HF_READ}, &OperandContract::access);
+    return operand < inputs ? input_role(operand) : output_role(operand - inputs);
+  }
+
  private:
   void add_operand(const hf_operand& operand);
   ViewContract parse_axes(const hf_operand& operand, const std::string& name);

@@ -38,12 +38,16 @@ struct Plugin {
   /// Set by sealing; null where the catalogue lacks the operation.
   std::vector<const struct OperationEntry*> resolved_imports;
   void* instance = nullptr;
+  /// What a typed extension's kernels point to.
+  std::vector<std::shared_ptr<void>> callbacks;
 
- private:
-  void check_conflicts(const Plugins& loaded) const;
+  // A typed extension goes on growing until its builder is sealed.
   const Contract* find_contract(const OperationId& id) const;
   void add_contract(Contract contract);
   void add_kernel(const hf_kernel& kernel, const Plugins& loaded);
+
+ private:
+  void check_conflicts(const Plugins& loaded) const;
   void add_converter(const hf_converter& converter);
   void create_instance();
 };

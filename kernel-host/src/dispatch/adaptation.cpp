@@ -88,7 +88,7 @@ void convert(const ContextState& context, const Tensor& source, const Tensor& ta
 
   const Scope scope{context};
   const Index threads =
-      source.size() >= context.options.parallel_work_threshold ? context.pool.threads() : 1;
+      source.size() >= context.options.parallel_work_threshold ? scope.pool->threads() : 1;
   for (Index item = 0; item < fold.total(); item += fold.inner_extent()) {
     Views views = origin;
     const Index count = fold.seek(item, fold.total(), views).count;

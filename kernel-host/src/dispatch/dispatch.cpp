@@ -25,7 +25,7 @@ Dispatch::Dispatch(const ContextState& context, const OperationEntry& operation,
       request_(request),
       scope_{context, request.parent,
              request.parent != nullptr ? request.parent->cancellation : nullptr,
-             request.parent != nullptr ? request.threads : context.pool.threads()},
+             request.parent != nullptr ? request.threads : context.pools.general().threads()},
       attributes_(with_defaults(*operation.contract, request.attributes)),
       shape_(*operation.contract, inputs, attributes_.data(), request.will_run) {
   if (operation.catalogue != &context.catalogue) {
@@ -39,6 +39,9 @@ void Dispatch::bind(std::span<const Tensor> outputs, bool fresh) {
     check_outputs();
   }
   check_locations();
+  if (scope_.context.pools.routes() && scope_.parent == nullptr) [[unlikely]] {
+    route();
+  }
 
   views_ = shape_.views();
   fold_.fold(shape_.batch_shape(), views_.size(), [this](std::size_t view, std::size_t axis) {
@@ -85,6 +88,22 @@ void Dispatch::check_locations() const {
       fail(ErrorKind::NoKernel, shape_.contract().views[index].name, " is on CUDA device ",
            views[index].device, ", and no loaded plug-in drives CUDA devices; copy it to the host");
     }
+  }
+}
+
+void Dispatch::route() {
+  int node = unknown_numa_node;
+  for (std::size_t index = 0; index < shape_.views().size(); ++index) {
+    const int found = shape_.tensor(index).numa_node;
+    if (found != unknown_numa_node && node != unknown_numa_node && found != node) {
+      return;
+    }
+    node = std::max(node, found);
+  }
+  if (WorkerPool* pool = scope_.context.pools.of_node(node); pool != nullptr) {
+    numa_node_ = node;
+    scope_.pool = pool;
+    scope_.threads = pool->threads();
   }
 }
 

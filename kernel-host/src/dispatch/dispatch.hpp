@@ -53,6 +53,8 @@ class Dispatch {
 
   void check_outputs() const;
   void check_locations() const;
+  /// Moves to a node's own pool if all the operands whose node is known are on it.
+  void route();
 
   hf_call kernel_call(const Kernel& kernel, const Views& views, Frame& frame, Index threads,
                       hf_error& error) const {
@@ -95,6 +97,7 @@ class Dispatch {
   /// The caller's views, at item 0, with their strides along the kernel's batch axis.
   Views views_;
   Index batch_total_ = 0;
+  int numa_node_ = unknown_numa_node;
   hf_dtype compute_dtype_ = HF_NO_DTYPE;
   const Kernel* kernel_ = nullptr;
   hf_assessment needs_{};

@@ -126,7 +126,7 @@ void Dispatch::run_schedule() {
     const Index tasks =
         plan.outer_threads == 1 ? 1 : std::min(plan.pieces, 16 * plan.outer_threads);
     const Index pieces_per_task = (plan.pieces - 1) / tasks + 1;
-    scope_.context.pool.run(tasks, [&](Index task) {
+    scope_.pool->run(tasks, [&](Index task) {
       const Index last = std::min(plan.pieces, (task + 1) * pieces_per_task);
       for (Index piece = task * pieces_per_task; piece < last && !failure.supersedes(0); ++piece) {
         ErrorRecord interruption;

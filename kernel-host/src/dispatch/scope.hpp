@@ -34,6 +34,7 @@ struct Scope {
   Cancellation* cancellation = nullptr;
   /// The most threads that this level may use.
   Index threads = 1;
+  WorkerPool* pool = parent != nullptr ? parent->pool : &context.pools.general();
   const Kernel* kernel = nullptr;
   /// While a call is being explained, where the nested calls that it assesses are listed.
   std::vector<Explanation>* children = nullptr;

@@ -209,6 +209,7 @@ Explanation Dispatch::explain() {
   explanation.backend = BackendKind{kernel_->declared.backend};
   explanation.compute_dtype = DType{compute_dtype_};
   explanation.threads = needs.threads;
+  explanation.numa_node = numa_node_;
   explanation.scratch_bytes = needs.scratch_bytes;
   explanation.rejected = rejections();
   for (std::size_t index = 0; index < views_.size(); ++index) {

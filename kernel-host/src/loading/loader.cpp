@@ -142,7 +142,8 @@ void Loader::load_file(const fs::path& path, Precedence precedence) {
 }
 
 void Loader::add(const hf_plugin& descriptor, Precedence precedence) {
-  about("linked plug-in", [&] { commit(read_descriptor(&descriptor), precedence, {}); });
+  about(concat("\"", text_or_empty(descriptor.id), "\""),
+        [&] { commit(read_descriptor(&descriptor), precedence, {}); });
 }
 
 void Loader::load_manifest(const Manifest& manifest, Precedence precedence) {

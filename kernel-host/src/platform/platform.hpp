@@ -4,6 +4,7 @@
 #include <cstddef>
 #include <filesystem>
 #include <functional>
+#include <hyperfold/placement.hpp>
 #include <hyperfold/types.hpp>
 #include <string>
 #include <thread>
@@ -24,6 +25,15 @@ Index cgroup_cpu_quota(const std::filesystem::path& root);
 
 /// Starts a thread that receives no signals.
 std::thread start_worker(std::function<void()> body);
+
+/// Confines a thread to `cpus`. Returns whether the system then reports exactly those.
+bool confine(std::thread& thread, const std::vector<int>& cpus);
+
+/// `allowed` is sorted. `root` stands for "/".
+Topology read_topology(const std::filesystem::path& root, const std::vector<int>& allowed);
+
+/// Zeroed pages, each proven to be on `node` and bound to it; or null, with the reason in `fault`.
+void* map_on_node(std::size_t bytes, int node, std::string& fault);
 
 Index thread_id();
 

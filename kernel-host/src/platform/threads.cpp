@@ -84,6 +84,20 @@ std::thread start_worker(std::function<void()> body) {
   return worker;
 }
 
+bool confine(std::thread& thread, const std::vector<int>& cpus) {
+  cpu_set_t wanted;
+  CPU_ZERO(&wanted);
+  for (const int cpu : cpus) {
+    CPU_SET(cpu, &wanted);
+  }
+  // The kernel silently drops CPUs that are outside the cpuset, so read the result back.
+  cpu_set_t granted;
+  return CPU_COUNT(&wanted) == std::ssize(cpus) &&
+         pthread_setaffinity_np(thread.native_handle(), sizeof wanted, &wanted) == 0 &&
+         pthread_getaffinity_np(thread.native_handle(), sizeof granted, &granted) == 0 &&
+         CPU_EQUAL(&wanted, &granted);
+}
+
 Index thread_id() { return gettid(); }
 
 unsigned fork_generation() {

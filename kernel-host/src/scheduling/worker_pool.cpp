@@ -57,7 +57,7 @@ Index default_thread_count() {
 /// The threads and their shared state. A forked child abandons its parent's crew, locks and all.
 class WorkerPool::Crew {
  public:
-  Crew() = default;
+  explicit Crew(std::vector<WorkerPlacement> plan) : placements_(std::move(plan)) {}
   Crew(const Crew&) = delete;
   Crew& operator=(const Crew&) = delete;
 
@@ -71,11 +71,20 @@ class WorkerPool::Crew {
 
   bool is_inherited() const { return generation_ != platform::fork_generation(); }
 
+  std::vector<WorkerPlacement> start() {
+    const std::lock_guard lock(hiring_);
+    hire(std::ssize(placements_));
+    return placements_;
+  }
+
   bool try_run(const Job& job, Index threads) {
     if (busy_.exchange(true, std::memory_order_acquire)) {
       return false;
     }
-    hire(std::min(threads, job.count) - 1);
+    if (const Index wanted = std::min(threads, job.count) - 1; hired_ < wanted) [[unlikely]] {
+      const std::lock_guard lock(hiring_);
+      hire(wanted);
+    }
     job_ = job;
     unfinished_.store(job.count, std::memory_order_relaxed);
     unclaimed_ = job.count;
@@ -99,6 +108,9 @@ class WorkerPool::Crew {
       while (std::ssize(workers_) < count) {
         workers_.reserve(count);
         workers_.push_back(platform::start_worker([this] { serve(); }));
+        WorkerPlacement& placement = placements_[hired_++];
+        placement.pinned = !placement.requested_cpus.empty() &&
+                           platform::confine(workers_.back(), placement.requested_cpus);
       }
     } catch (const std::exception&) {
       // The job gets done, with the same result, by the threads that there are.
@@ -148,10 +160,16 @@ class WorkerPool::Crew {
   const unsigned generation_ = platform::fork_generation();
   std::mutex mutex_;
   std::condition_variable alarm_;
+  std::mutex hiring_;
+  std::atomic<Index> hired_{0};
   std::vector<std::thread> workers_;
+  std::vector<WorkerPlacement> placements_;
 };
 
-WorkerPool::WorkerPool(Index threads) : threads_(threads), crew_(new Crew) {}
+WorkerPool::WorkerPool(std::vector<WorkerPlacement> plan)
+    : plan_(std::move(plan)), threads_(std::ssize(plan_) + 1), crew_(new Crew(plan_)) {}
+
+std::vector<WorkerPlacement> WorkerPool::start() { return crew().start(); }
 
 WorkerPool::~WorkerPool() {
   if (const Crew* crew = crew_; !crew->is_inherited()) {
@@ -162,7 +180,7 @@ WorkerPool::~WorkerPool() {
 WorkerPool::Crew& WorkerPool::crew() {
   Crew* current = crew_.load(std::memory_order_acquire);
   if (current->is_inherited()) [[unlikely]] {
-    if (auto fresh = std::make_unique<Crew>();
+    if (auto fresh = std::make_unique<Crew>(plan_);
         crew_.compare_exchange_strong(current, fresh.get())) {
       current = fresh.release();
     }

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <atomic>
+#include <hyperfold/placement.hpp>
 #include <hyperfold/types.hpp>
 
 namespace hyperfold::detail {
@@ -15,12 +16,16 @@ Index default_thread_count();
 class WorkerPool {
  public:
   /// `threads` includes the caller.
-  explicit WorkerPool(Index threads);
+  explicit WorkerPool(Index threads) : WorkerPool(std::vector<WorkerPlacement>(threads - 1)) {}
+  explicit WorkerPool(std::vector<WorkerPlacement> plan);
   WorkerPool(const WorkerPool&) = delete;
   WorkerPool& operator=(const WorkerPool&) = delete;
   ~WorkerPool();
 
   Index threads() const { return threads_; }
+
+  /// Starts all the workers, and returns the plan with what became of it.
+  std::vector<WorkerPlacement> start();
 
   /// Calls `task(index)` for each index below `count`, in order of starting, and returns when all
   /// have finished. If the pool is busy, the caller runs them all. Tasks must not throw.
@@ -41,6 +46,7 @@ class WorkerPool {
   void run_job(const Job& job);
   Crew& crew();
 
+  std::vector<WorkerPlacement> plan_;
   Index threads_;
   std::atomic<Crew*> crew_;
 };

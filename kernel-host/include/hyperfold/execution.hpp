@@ -1,0 +1,33 @@
+#pragma once
+
+#include <chrono>
+#include <future>
+
+namespace hyperfold {
+
+/// A submitted call. Destroying or replacing it waits, and discards any error.
+class Execution {
+ public:
+  /// One that is already done.
+  Execution() = default;
+  explicit Execution(std::shared_future<void> finished);
+  Execution(Execution&&) noexcept = default;
+  Execution& operator=(Execution&& other) noexcept;
+  ~Execution();
+
+  bool done() const { return wait_for(std::chrono::milliseconds(0)); }
+  /// Returns whether it is done. Never throws the call's error.
+  bool wait_for(std::chrono::milliseconds limit) const;
+  /// Throws the call's error, each time.
+  void wait() const;
+
+ private:
+  /// A forked child has a copy of this object, but not the thread that would finish it.
+  bool is_orphaned() const;
+  void finish() const noexcept;
+
+  std::shared_future<void> finished_;
+  unsigned generation_ = 0;
+};
+
+}  // namespace hyperfold

@@ -1,0 +1,150 @@
+#include <sched.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <array>
+#include <fstream>
+#include <system_error>
+
+#include "platform/platform.hpp"
+
+#ifdef HYPERFOLD_HAVE_NUMA
+#include <numa.h>
+#include <numaif.h>
+#endif
+
+namespace hyperfold {
+
+Topology Topology::detect() {
+  cpu_set_t mask;
+  std::vector<int> allowed;
+  const bool known = sched_getaffinity(0, sizeof mask, &mask) == 0;
+  for (int cpu = 0; cpu < CPU_SETSIZE; ++cpu) {
+    if (known ? CPU_ISSET(cpu, &mask) : cpu == 0) {
+      allowed.push_back(cpu);
+    }
+  }
+  return platform::read_topology("/", allowed);
+}
+
+namespace platform {
+namespace {
+
+/// Reads a list such as "0-3,8".
+std::vector<int> read_list(const std::filesystem::path& path) {
+  std::vector<int> items;
+  std::ifstream file(path);
+  for (int first = 0; file >> first;) {
+    int last = first;
+    if (file.get() == '-' && file >> last) {
+      file.get();
+    }
+    for (int item = first; item <= std::min(last, CPU_SETSIZE); ++item) {
+      items.push_back(item);
+    }
+  }
+  return items;
+}
+
+}  // namespace
+
+// From sysfs and not through libnuma, which prints a warning where a container hides those files.
+Topology read_topology(const std::filesystem::path& root, const std::vector<int>& allowed) {
+  const std::filesystem::path folder = root / "sys/devices/system/node";
+  Topology topology;
+  std::size_t placed = 0;
+  for (const int id : read_list(folder / "online")) {
+    NumaNode node{id, {}};
+    std::ranges::set_intersection(read_list(folder / ("node" + std::to_string(id)) / "cpulist"),
+                                  allowed, std::back_inserter(node.cpus));
+    placed += node.cpus.size();
+    if (!node.cpus.empty()) {
+      topology.nodes.push_back(std::move(node));
+    }
+  }
+  return placed == allowed.size() ? topology : Topology{{{unknown_numa_node, allowed}}};
+}
+
+}  // namespace platform
+
+#ifndef HYPERFOLD_HAVE_NUMA
+
+bool numa_available() { return false; }
+
+void* platform::map_on_node(std::size_t, int, std::string& fault) {
+  fault = "this build has no libnuma; install libnuma-dev and build again";
+  return nullptr;
+}
+
+#else
+
+bool numa_available() { return ::numa_available() >= 0; }
+
+namespace {
+
+/// Why the pages are not all bound to `node`; nothing if they are.
+std::string place(std::byte* memory, std::size_t bytes, int node) {
+  constexpr int word_bits = 8 * sizeof(unsigned long);
+  std::vector<unsigned long> mask(node / word_bits + 2);
+  mask[node / word_bits] = 1UL << (node % word_bits);
+  const auto bind = [&](int mode) {
+    return mbind(memory, bytes, mode, mask.data(), mask.size() * word_bits, 0) == 0;
+  };
+  const auto refusal = [](const char* call) {
+    return std::string(call) + " failed: " + std::generic_category().message(errno);
+  };
+
+  // Prefer the node at first: a full node then sends pages elsewhere, where binding would get the
+  // process killed.
+  if (!bind(MPOL_PREFERRED)) {
+    return refusal("mbind");
+  }
+  const std::size_t page_size = sysconf(_SC_PAGESIZE);
+  std::array<void*, 512> pages{};
+  std::array<int, 512> nodes{};
+  for (std::size_t offset = 0; offset < bytes;) {
+    std::size_t count = 0;
+    for (; count < pages.size() && offset < bytes; offset += page_size) {
+      pages[count++] = memory + offset;
+      *static_cast<volatile std::byte*>(memory + offset) =
+          std::byte{};  // A page has no node until it is written.
+    }
+    if (move_pages(0, count, pages.data(), nullptr, nodes.data(), 0) != 0) {
+      return refusal("move_pages");
+    }
+    if (!std::all_of(nodes.begin(), nodes.begin() + count,
+                     [node](int found) { return found == node; })) {
+      return "the system put some pages on another node";
+    }
+  }
+  return bind(MPOL_BIND) ? "" : refusal("mbind");
+}
+
+}  // namespace
+
+// libnuma's own allocator prints when it fails, and returns memory all the same.
+void* platform::map_on_node(std::size_t bytes, int node, std::string& fault) {
+  if (!numa_available()) {
+    fault = "the kernel offers no NUMA policy here";
+    return nullptr;
+  }
+  if (numa_bitmask_isbitset(numa_all_nodes_ptr, node) == 0) {
+    fault = "there is no such node among those that this process may use";
+    return nullptr;
+  }
+  void* memory = mmap(nullptr, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+  if (memory == MAP_FAILED) {
+    throw std::bad_alloc();
+  }
+  fault = place(static_cast<std::byte*>(memory), bytes, node);
+  if (!fault.empty()) {
+    munmap(memory, bytes);
+    return nullptr;
+  }
+  return memory;
+}
+
+#endif
+
+}  // namespace hyperfold
