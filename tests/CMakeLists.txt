@@ -13,8 +13,10 @@ add_dependencies(test-support hyperfold-plugins test-plugins)
 
 # A source is one doctest suite, named after its file, and one CTest test.
 function(hyperfold_add_tests label)
-  add_executable(${label}-tests)
-  target_link_libraries(${label}-tests PRIVATE test-support)
+  if(NOT TARGET ${label}-tests)
+    add_executable(${label}-tests)
+    target_link_libraries(${label}-tests PRIVATE test-support)
+  endif()
   foreach(name IN LISTS ARGN)
     target_sources(${label}-tests PRIVATE ${name}_test.cpp)
     add_test(NAME ${name} COMMAND ${label}-tests "--source-file=*/${name}_test.cpp")
@@ -23,6 +25,7 @@ function(hyperfold_add_tests label)
 endfunction()
 
 hyperfold_add_tests(unit
+  plugin-sdk/abi
   plugin-sdk/numeric
   kernel-host/formula
   kernel-host/overlap
@@ -31,12 +34,36 @@ hyperfold_add_tests(unit
 hyperfold_add_tests(integration
   kernel-host/adaptation
   kernel-host/batching
+  kernel-host/describe
+  kernel-host/extension
+  kernel-host/host_arrays
   kernel-host/loading
   kernel-host/selection
   kernel-host/services
+  kernel-host/submit
+  kernel-host/topology
   plugins-builtin/kernels)
 hyperfold_add_tests(cuda kernel-host/device_operands)
 hyperfold_add_tests(numa-hardware kernel-host/placement)
+hyperfold_add_tests(configuration kernel-host/without_numa)
+
+set_source_files_properties(plugin-sdk/abi_test.cpp PROPERTIES
+  COMPILE_DEFINITIONS ABI_HEADER="${PROJECT_SOURCE_DIR}/plugin-sdk/include/hyperfold/plugin.h")
+
+find_path(HYPERFOLD_DLPACK_INCLUDE_DIR dlpack/dlpack.h)
+if(HYPERFOLD_DLPACK_INCLUDE_DIR)
+  hyperfold_add_tests(integration kernel-host/dlpack)
+  target_include_directories(integration-tests SYSTEM PRIVATE ${HYPERFOLD_DLPACK_INCLUDE_DIR})
+else()
+  message(STATUS "from_dlpack is not tested: install libdlpack-dev for that")
+endif()
+
+add_test(NAME kernel-host/numa_option
+  COMMAND "${CMAKE_COMMAND}" "-DSOURCE=${PROJECT_SOURCE_DIR}" "-DBOOST=${HYPERFOLD_BOOST_INCLUDE_DIR}"
+    "-DSCRATCH=${CMAKE_CURRENT_BINARY_DIR}/numa_option"
+    "-DGENERATOR=${CMAKE_GENERATOR}" "-DMAKE_PROGRAM=${CMAKE_MAKE_PROGRAM}"
+    -P "${CMAKE_CURRENT_SOURCE_DIR}/kernel-host/numa_option_test.cmake")
+set_tests_properties(kernel-host/numa_option PROPERTIES LABELS configuration)
 
 add_test(NAME plugins-builtin/exports
   COMMAND "${CMAKE_COMMAND}" "-DNM=${CMAKE_NM}" "-DREADELF=${CMAKE_READELF}"

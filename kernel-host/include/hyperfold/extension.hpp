@@ -2,6 +2,7 @@
 // batching, threads and adaptation as a plug-in's.
 #pragma once
 
+#include <hyperfold/error.hpp>
 #include <hyperfold/operation_id.hpp>
 #include <hyperfold/sdk/operands.hpp>
 #include <hyperfold/types.hpp>
@@ -91,9 +92,15 @@ class ExtensionRegistrar {
                                           Callback callback) {
     const auto run = [](const hf_call* call) {
       return sdk::guard(call->error, [call] {
-        [call]<std::size_t... I>(std::index_sequence<I...>) {
-          (*static_cast<const Callback*>(call->data))(Arguments::get(call->views[I])...);
-        }(std::index_sequence_for<Arguments...>{});
+        try {
+          [call]<std::size_t... I>(std::index_sequence<I...>) {
+            (*static_cast<const Callback*>(call->data))(Arguments::get(call->views[I])...);
+          }(std::index_sequence_for<Arguments...>{});
+        } catch (const Error& error) {
+          throw sdk::Failure(
+              std::min<hf_status>(static_cast<hf_status>(error.kind()), HF_BACKEND_FAILURE),
+              error.what(), error.pivot());
+        }
       });
     };
     return register_kernel(id, backend, {Arguments::role...}, {Arguments::format...}, run,

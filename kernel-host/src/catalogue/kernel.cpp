@@ -16,6 +16,14 @@ bool kind_fits(hf_kind offered, const OperandContract& operand, int rank) {
          offered - HF_SCALAR == static_cast<hf_kind>(rank);
 }
 
+std::string form_text(hf_kind kind, hf_access access) {
+  constexpr std::array kinds{"HF_ARRAY",  "HF_SCALAR", "HF_VECTOR",
+                             "HF_MATRIX", "HF_LU",     "HF_EIGEN"};
+  constexpr std::array accesses{"HF_READ", "HF_WRITE", "HF_READ_WRITE"};
+  return concat(kind < kinds.size() ? kinds[kind] : "of unknown kind", " and ",
+                access < accesses.size() ? accesses[access] : "of unknown access");
+}
+
 }  // namespace
 
 Kernel::Kernel(const hf_kernel& declaration, std::vector<hf_format> operand_formats,
@@ -59,9 +67,9 @@ void Kernel::add_format(const hf_format& format, const OperandContract& operand)
   }
   if (!kind_fits(format.kind, operand, contract->views[operand.first_view].rank) ||
       format.access != operand.access) {
-    reject(title(), " does not fit its contract: ", operand.name, " has kind ", format.kind,
-           " and access ", format.access, "; expected kind ", operand.kind, " and access ",
-           operand.access);
+    reject(title(), " does not fit its contract: ", operand.name, " is ",
+           form_text(format.kind, format.access), "; expected ",
+           form_text(operand.kind, operand.access));
   }
   for (std::size_t part = 0; part < operand.view_count; ++part) {
     formats.push_back(format);

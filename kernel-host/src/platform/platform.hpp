@@ -17,14 +17,17 @@ extern const int stay_resident_flag;
 /// Why the system's loader should not be given this file, such as "is empty"; nothing if it may.
 std::string library_fault(const std::filesystem::path& path);
 
-/// The CPUs that this thread may use, within its control group's quota.
-Index available_cpus();
+/// The CPUs that this thread may use, within its control group's quota. `root` stands for "/".
+Index available_cpus(const std::filesystem::path& root = "/");
 
 /// The quota in whole CPUs, rounded up, or 0 for none. `root` stands for "/".
 Index cgroup_cpu_quota(const std::filesystem::path& root);
 
 /// Starts a thread that receives no signals.
 std::thread start_worker(std::function<void()> body);
+
+/// Whether start_worker started this thread.
+bool on_worker();
 
 /// Confines a thread to `cpus`. Returns whether the system then reports exactly those.
 bool confine(std::thread& thread, const std::vector<int>& cpus);

@@ -14,6 +14,7 @@ namespace {
 namespace fs = std::filesystem;
 
 std::atomic<unsigned> forks{0};
+thread_local bool started_as_worker = false;
 
 /// One control group's own quota, from either version's files; 0 if it has none.
 Index quota_of(const fs::path& group) {
@@ -56,12 +57,12 @@ Index cgroup_cpu_quota(const fs::path& root) {
   return tightest;
 }
 
-Index available_cpus() {
+Index available_cpus(const fs::path& root) {
   cpu_set_t mask;
   const Index allowed = sched_getaffinity(0, sizeof mask, &mask) == 0
                             ? CPU_COUNT(&mask)
                             : Index{std::thread::hardware_concurrency()};
-  const Index quota = cgroup_cpu_quota("/");
+  const Index quota = cgroup_cpu_quota(root);
   return std::max<Index>(1, quota > 0 ? std::min(allowed, quota) : allowed);
 }
 
@@ -79,10 +80,15 @@ std::thread start_worker(std::function<void()> body) {
     }
     ~BlockedSignals() { pthread_sigmask(SIG_SETMASK, &previous, nullptr); }
   } const blocked;
-  std::thread worker(std::move(body));
+  std::thread worker([body = std::move(body)] {
+    started_as_worker = true;
+    body();
+  });
   pthread_setname_np(worker.native_handle(), "hyperfold");
   return worker;
 }
+
+bool on_worker() { return started_as_worker; }
 
 bool confine(std::thread& thread, const std::vector<int>& cpus) {
   cpu_set_t wanted;

@@ -1,16 +1,11 @@
 #include "scheduling/placement.hpp"
 
-#include <cstring>
 #include <set>
 
 #include "message.hpp"
-#include "platform/platform.hpp"
 
-namespace hyperfold {
-namespace detail {
+namespace hyperfold::detail {
 namespace {
-
-constexpr std::align_val_t buffer_alignment{64};
 
 void check(const Topology& topology) {
   std::set<int> ids;
@@ -18,7 +13,9 @@ void check(const Topology& topology) {
   for (const NumaNode& node : topology.nodes) {
     const bool distinct = std::ranges::all_of(
         node.cpus, [&](int cpu) { return cpu >= 0 && cpus.insert(cpu).second; });
-    if (node.cpus.empty() || !distinct || !ids.insert(node.id).second) {
+    // Only a lone node may be unknown: among several, it would attract every unplaced operand.
+    const bool named = node.id >= (topology.nodes.size() == 1 ? unknown_numa_node : 0);
+    if (!named || node.cpus.empty() || !distinct || !ids.insert(node.id).second) {
       fail(ErrorKind::Value, "node ", node.id,
            " of the topology needs an id of its own, and CPUs that no other node has");
     }
@@ -87,7 +84,7 @@ Pools::Pools(const ContextOptions& options) {
   }
   if (options.numa_policy == PlacementPolicy::Strict ||
       options.pinning_policy == PlacementPolicy::Strict) {
-    verify_pinning(general());
+    std::ranges::for_each(pools_, verify_pinning);
   }
 }
 
@@ -96,37 +93,4 @@ WorkerPool* Pools::of_node(int node) {
   return found == nodes_.end() ? nullptr : &pools_[1 + (found - nodes_.begin())];
 }
 
-}  // namespace detail
-
-HostBuffer::HostBuffer(std::size_t bytes, HostMemoryOptions options)
-    : HostPlacement(options.numa_node, unknown_numa_node), memory_(nullptr, {0}) {
-  if (options.numa_node < unknown_numa_node) {
-    detail::fail(ErrorKind::Value, "numa_node is ", options.numa_node,
-                 "; expected a node, or -1 for none");
-  }
-  bytes = std::max<std::size_t>(bytes, 1);
-  if (options.numa_node != unknown_numa_node) {
-    std::string fault;
-    if (void* placed = platform::map_on_node(bytes, options.numa_node, fault); placed != nullptr) {
-      memory_ = {placed, {bytes}};
-      HostPlacement::operator=({options.numa_node, options.numa_node});
-      return;
-    }
-    if (options.policy == HostNumaAllocationPolicy::Strict) {
-      detail::fail(ErrorKind::Backend, "strict placement on NUMA node ", options.numa_node,
-                   " failed: ", fault);
-    }
-  }
-  memory_.reset(::operator new(bytes, detail::buffer_alignment));
-  std::memset(memory_.get(), 0, bytes);
-}
-
-void HostBuffer::Release::operator()(void* memory) const {
-  if (mapped_bytes > 0) {
-    platform::unmap_pages(memory, mapped_bytes);
-  } else {
-    ::operator delete(memory, detail::buffer_alignment);
-  }
-}
-
-}  // namespace hyperfold
+}  // namespace hyperfold::detail

@@ -1,5 +1,6 @@
 #include "scheduling/submissions.hpp"
 
+#include <algorithm>
 #include <deque>
 #include <mutex>
 
@@ -13,20 +14,24 @@ struct Submissions::Queue {
   struct Entry {
     std::function<void()> job;
     std::promise<void> finished;
+
+    void run() {
+      std::exception_ptr failure;
+      try {
+        job();
+      } catch (...) {
+        failure = std::current_exception();
+      }
+      job = nullptr;
+      failure ? finished.set_exception(failure) : finished.set_value();
+    }
   };
 
   void drain() {
     for (std::unique_lock lock(mutex); !entries.empty(); lock.lock(), entries.pop_front()) {
       Entry entry = std::move(entries.front());
       lock.unlock();
-      std::exception_ptr failure;
-      try {
-        entry.job();
-      } catch (...) {
-        failure = std::current_exception();
-      }
-      entry.job = nullptr;
-      failure ? entry.finished.set_exception(failure) : entry.finished.set_value();
+      entry.run();
     }
   }
 
@@ -37,6 +42,14 @@ struct Submissions::Queue {
 };
 
 Execution Submissions::add(std::function<void()> job) {
+  Queue::Entry entry{std::move(job), {}};
+  std::shared_future<void> future = entry.finished.get_future();
+  if (platform::on_worker()) {
+    // A kernel is submitting. Queued, the job could be waiting for that very kernel to end.
+    entry.run();
+    return Execution(std::move(future));
+  }
+
   std::shared_ptr<Queue> queue = queue_.load();
   if (queue == nullptr || queue->generation != platform::fork_generation()) {
     if (auto fresh = std::make_shared<Queue>(); queue_.compare_exchange_strong(queue, fresh)) {
@@ -44,9 +57,7 @@ Execution Submissions::add(std::function<void()> job) {
     }
   }
   const std::lock_guard lock(queue->mutex);
-  std::promise<void> finished;
-  std::shared_future<void> future = finished.get_future();
-  queue->entries.push_back({std::move(job), std::move(finished)});
+  queue->entries.push_back(std::move(entry));
   if (queue->entries.size() == 1) {
     try {
       platform::start_worker([queue] { queue->drain(); }).detach();
@@ -78,6 +89,8 @@ bool Execution::is_orphaned() const {
 }
 
 bool Execution::wait_for(std::chrono::milliseconds limit) const {
+  // The clock counts nanoseconds, and an extreme limit would overflow it.
+  limit = std::clamp<std::chrono::milliseconds>(limit, {}, std::chrono::years(100));
   return !finished_.valid() || is_orphaned() ||
          finished_.wait_for(limit) == std::future_status::ready;
 }
