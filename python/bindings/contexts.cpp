@@ -38,6 +38,16 @@ py::list events_of(const Trace& trace) {
   return list;
 }
 
+/// From what _context_options.py has checked.
+ContextOptions parse(const py::dict& given) {
+  const auto policy = [&](const char* name) { return given[name].cast<std::uint8_t>(); };
+  return {.cpu_threads = given["cpu_threads"].cast<Index>(),
+          .parallel_work_threshold = given["parallel_work_threshold"].cast<Index>(),
+          .plugins = given["plugins"].cast<std::optional<std::vector<std::string>>>(),
+          .numa_policy = PlacementPolicy{policy("numa_policy")},
+          .pinning_policy = PlacementPolicy{policy("pinning_policy")}};
+}
+
 /// Adds a Python kernel's run, which has just ended, to any open traces.
 void record_callback(const BoundContext& self, const std::string& operation,
                      const std::string& plugin, const std::string& kernel, std::uint32_t backend,
@@ -154,16 +164,7 @@ py::dict to_dict(const Explanation& explanation) {
 
 void bind_contexts(py::module_& module) {
   py::class_<ContextBuilder>(module, "Builder")
-      .def(py::init([](Index cpu_threads, Index parallel_work_threshold,
-                       std::optional<std::vector<std::string>> plugins, std::uint8_t numa_policy,
-                       std::uint8_t pinning_policy) {
-        return ContextBuilder({cpu_threads,
-                               parallel_work_threshold,
-                               std::move(plugins),
-                               {},
-                               PlacementPolicy{numa_policy},
-                               PlacementPolicy{pinning_policy}});
-      }))
+      .def(py::init([](const py::dict& options) { return ContextBuilder(parse(options)); }))
       .def("reserve", [](ContextBuilder& self, const std::string& id) { self.extension(id); })
       .def("load_plugin", [](ContextBuilder& self, const std::filesystem::path& path,
                              bool fallback) { self.load_plugin(path, fallback); })

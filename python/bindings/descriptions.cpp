@@ -1,5 +1,5 @@
-// A description as plain Python data, with enumerations as numbers. _description.py builds the
-// records.
+// A description as plain Python data, with enumerations as numbers. native_description.py builds
+// the records.
 #include <pybind11/stl.h>
 
 #include "bindings.hpp"

@@ -49,6 +49,8 @@ void bind_views(py::module_& module) {
            [](const View& self, const View& other) {
              return detail::may_overlap(self.tensor, other.tensor);
            })
+      .def("overlaps_itself",
+           [](const View& self) { return detail::may_overlap_itself(self.tensor); })
       .def("restrided",
            [](View self, const std::vector<Index>& shape, const std::vector<Index>& strides) {
              self.tensor.shape.assign(shape);

@@ -4,8 +4,10 @@ from __future__ import annotations
 
 import argparse
 import json
+import os
 import platform
 import sys
+from collections.abc import Callable
 from dataclasses import asdict
 from typing import Any
 
@@ -30,6 +32,7 @@ def _info(arguments: argparse.Namespace) -> int:
         "machine": platform.machine(),
         "cpu_features": _core.cpu_features(),
         "cpu_threads": context.effective_cpu_threads,
+        "numa": _core.numa_available(),
     }
     if arguments.json:
         _print_json(facts | {"plugins": [asdict(plugin) for plugin in context.plugins()]})
@@ -64,7 +67,58 @@ def _missing_parts() -> list[str]:
             "cpu-flame was not built, so QR, eigenvalues and the SVD run on cpu-scalar. Install "
             "libblis-serial-dev and libflame-dev, then build Hyperfold again."
         )
+    if not _core.numa_available():
+        notes.append(
+            "Memory cannot be placed on NUMA nodes. Either the kernel lacks NUMA support, or "
+            "libnuma-dev was missing when Hyperfold was built."
+        )
     return notes
+
+
+def _context(arguments: argparse.Namespace) -> hyperfold.Context:
+    builder = hyperfold.ContextBuilder()
+    for path in arguments.load:
+        builder.load_plugin(path)
+    return builder.build()
+
+
+def _ops(arguments: argparse.Namespace) -> int:
+    context = _context(arguments)
+    rows = [
+        {
+            "operation": description.id.canonical,
+            "owner": description.provenance.id,
+            "kernels": sorted({kernel.provenance.id for kernel in description.implementations}),
+        }
+        for description in map(context.describe, context.operations())
+    ]
+    if arguments.json:
+        _print_json(rows)
+    else:
+        lines = [(row["operation"], row["owner"], " ".join(row["kernels"])) for row in rows]
+        print(table([("operation", "owner", "kernels from"), *lines]))
+    return 0
+
+
+def _describe(arguments: argparse.Namespace) -> int:
+    from hyperfold._extension.rendering import as_data
+
+    name = arguments.operation
+    try:
+        description = _context(arguments).describe(name if "." in name else f"hyperfold.{name}")
+    except (KeyError, ValueError) as error:
+        print(f"error: {error.args[0]}", file=sys.stderr)
+        return 2
+    if arguments.json:
+        _print_json(as_data(description))
+    else:
+        print(description)
+    return 0
+
+
+def _print_folder(folder: str) -> int:
+    print(folder)
+    return 0
 
 
 def _check(arguments: argparse.Namespace) -> int:
@@ -89,10 +143,25 @@ def main(argv: list[str] | None = None) -> int:
         prog="python -m hyperfold", description="Inspect this Hyperfold installation."
     )
     commands = parser.add_subparsers(required=True, metavar="COMMAND")
-    info = commands.add_parser("info", help="the version, the machine and the plug-ins")
-    info.add_argument("--json", action="store_true", help="print JSON")
-    info.set_defaults(run=_info)
-    check = commands.add_parser("check", help="test a plug-in against cpu-scalar and identities")
+
+    def command(
+        name: str, run: Callable[[argparse.Namespace], int], summary: str, prints_data: bool = True
+    ) -> argparse.ArgumentParser:
+        added = commands.add_parser(name, help=summary, description=summary)
+        added.set_defaults(run=run)
+        if prints_data:
+            added.add_argument("--json", action="store_true", help="print JSON")
+        return added
+
+    command("info", _info, "the version, the machine and the plug-ins")
+    ops = command("ops", _ops, "the operations, and who implements each")
+    describe = command("describe", _describe, "an operation's contract and kernels")
+    describe.add_argument("operation", metavar="OP", help="an id, or a built-in name such as solve")
+    for reader in (ops, describe):
+        reader.add_argument(
+            "--load", action="append", default=[], metavar="PLUGIN", help="load this plug-in too"
+        )
+    check = command("check", _check, "test a plug-in against cpu-scalar and identities")
     check.add_argument(
         "plugin", metavar="PLUGIN", help="a manifest, a library, or a bundled plug-in's name"
     )
@@ -103,13 +172,29 @@ def main(argv: list[str] | None = None) -> int:
         metavar="N",
         help="matrix sizes in place of the usual ones",
     )
-    check.add_argument("--json", action="store_true", help="print JSON")
-    check.set_defaults(run=_check)
+    command(
+        "cmake-dir",
+        lambda _: _print_folder(hyperfold.get_cmake_dir()),
+        "the folder for CMAKE_PREFIX_PATH",
+        prints_data=False,
+    )
+    command(
+        "include-dir",
+        lambda _: _print_folder(hyperfold.get_include()),
+        "the folder of the C and C++ headers",
+        prints_data=False,
+    )
     arguments = parser.parse_args(argv)
     try:
-        return int(arguments.run(arguments))
+        status = int(arguments.run(arguments))
+        sys.stdout.flush()
     except hyperfold.PluginError as error:
         parser.exit(2, f"error: {error}\n")
+    except BrokenPipeError:
+        # The reader has gone, as `head` does. Python would complain again on exit.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 1
+    return status
 
 
 if __name__ == "__main__":

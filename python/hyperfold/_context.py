@@ -2,40 +2,28 @@
 
 from __future__ import annotations
 
-import operator
+import functools
 import os
 import warnings
-from collections.abc import Callable, Iterable
-from typing import TYPE_CHECKING, Any, Self
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from typing import TYPE_CHECKING, Any, Literal, Self
 
 from hyperfold import _core
+from hyperfold._context_options import to_native
 from hyperfold._errors import Explained, PluginWarning
 
 if TYPE_CHECKING:
     from hyperfold._explanation import Explanation
+    from hyperfold._extension.catalogue import Catalogue
+    from hyperfold._extension.description import OperationDescription
+    from hyperfold._extension.execution import Execution
+    from hyperfold._extension.identifiers import OperandRole, OperationId
+    from hyperfold._extension.registrar import ExtensionRegistrar
     from hyperfold._plugins import PluginRecord
     from hyperfold._trace import Trace
+    from hyperfold._types import DType
 
-
-def _count(name: str, value: Any) -> int:
-    if isinstance(value, bool) or not hasattr(value, "__index__"):
-        raise TypeError(f"{name} is {value!r}; expected a non-negative integer")
-    if not 0 <= operator.index(value) < 2**63:
-        raise ValueError(f"{name} is {value}; expected a non-negative 64-bit integer")
-    return operator.index(value)
-
-
-def _plugin_names(plugins: Any) -> tuple[str, ...] | None:
-    if plugins is None:
-        return None
-    is_list = isinstance(plugins, Iterable) and not isinstance(plugins, (str, bytes))
-    names = tuple(plugins) if is_list else (None,)
-    if not all(isinstance(name, str) for name in names):
-        raise TypeError(
-            f'plugins is {plugins!r}; expected a list of names, such as ["operations", '
-            '"cpu-scalar"]'
-        )
-    return names
+Placement = Literal["disabled", "auto", "strict"]
 
 
 def _warn_of_lost_plugins(records: list[dict[str, Any]]) -> None:
@@ -57,21 +45,25 @@ def _warn_of_lost_plugins(records: list[dict[str, Any]]) -> None:
 
 
 class ContextBuilder:
-    """Collects plug-ins, then seals them into a Context. It takes the same options."""
+    """Collects plug-ins and Python extensions, then seals them. It takes Context's options."""
 
-    def __init__(
-        self,
-        *,
-        cpu_threads: int = 0,
-        parallel_work_threshold: int = 32768,
-        plugins: Iterable[str] | None = None,
-    ) -> None:
-        self._cpu_threads = _count("cpu_threads", cpu_threads)
-        self._threshold = _count("parallel_work_threshold", parallel_work_threshold)
-        names = _plugin_names(plugins)
-        self._native = _core.Builder(self._cpu_threads, self._threshold, names, 1, 1)
-        if names is None:
+    def __init__(self, **context_options: Any) -> None:
+        defaults = Context.__init__.__kwdefaults__ or {}
+        if unknown := sorted(context_options.keys() - defaults.keys()):
+            raise TypeError(
+                f"ContextBuilder: unknown option {unknown[0]!r}; it has {', '.join(defaults)}"
+            )
+        self._options = defaults | context_options
+        self._registrars: dict[str, ExtensionRegistrar] = {}
+        native = to_native(self._options)
+        self._native: _core.Builder | None = _core.Builder(native)
+        if native["plugins"] is None:
             _warn_of_lost_plugins(self._native.plugins())
+
+    def _open(self) -> _core.Builder:
+        if self._native is None:
+            raise RuntimeError("this builder has already been sealed; make a new one")
+        return self._native
 
     def load_plugin(self, path: str | os.PathLike[str], fallback: bool = False) -> Self:
         """Loads a manifest or a bare library. If that fails, the builder is unchanged.
@@ -79,65 +71,184 @@ class ContextBuilder:
         The plug-in's kernels come before the bundled ones whenever they accept a call or, with
         `fallback`, after them.
         """
-        self._native.load_plugin(os.fspath(path), bool(fallback))
+        self._open().load_plugin(os.fspath(path), bool(fallback))
         return self
 
+    def extension(self, id: str) -> ExtensionRegistrar:
+        """The registrar that owns the dotted namespace `id`. Asking again gives the same one."""
+        from hyperfold._extension.registrar import ExtensionRegistrar
+
+        if not isinstance(id, str):
+            raise TypeError(f'extension: id is {id!r}; expected a namespace, such as "acme"')
+        # The host then keeps plug-ins out of the namespace.
+        self._open().reserve(id.encode("unicode_escape").decode())
+        return self._registrars.setdefault(id, ExtensionRegistrar(id))
+
     def build(self) -> Context:
-        """Seals the catalogue. The builder cannot be used afterwards."""
+        """Seals the catalogue. The builder and its registrars cannot be used afterwards."""
         context = Context.__new__(Context)
         context._seal(self)
         return context
 
 
 class Context(_core.Context):
-    """A sealed catalogue of operations, and the threads that run them.
+    """A sealed catalogue of operations, and the threads and devices that run them.
 
-    Any number of threads may share one. Calls without `context=` use a default one.
+    Any number of threads may share one. Calls without `context=` use a default one. Each option is
+    kept as an attribute, which it is no use to change.
 
     Args:
         cpu_threads: How many threads a call may use, the caller's included. 0 follows
             HYPERFOLD_NUM_THREADS, OMP_NUM_THREADS, the affinity mask and the cgroup quota.
         parallel_work_threshold: Calls with fewer multiply-adds stay on the calling thread.
+        numa_policy: "auto" keeps each worker on one node. "strict" also fails unless memory can be
+            proven to land on the node that was asked for.
+        pinning_policy: "auto" gives each worker its own CPU on a machine with several nodes.
+            "strict" always does, or fails. Neither touches the calling thread.
+        cuda_devices: The devices that operands may be on. None allows any.
+        stream_pool_size: The most streams to create on each device.
+        external_stream: The address of the caller's own stream, to use in place of the pool. It
+            must outlive every call.
+        scheduling: A call runs on its output's device ("auto"), its first input's, or the first of
+            `cuda_devices` ("preferred").
+        cross_device: What to do with an operand on another device: refuse it, copy it directly,
+            or copy it through pinned host memory.
         plugins: The bundled plug-ins to load, by folder name or id. None is all that fit.
     """
+
+    cpu_threads: int
+    parallel_work_threshold: int
+    numa_policy: str
+    pinning_policy: str
+    cuda_devices: int | Sequence[int] | None
+    stream_pool_size: int
+    external_stream: int | None
+    scheduling: str
+    cross_device: str
 
     def __init__(
         self,
         *,
         cpu_threads: int = 0,
         parallel_work_threshold: int = 32768,
+        numa_policy: Placement = "auto",
+        pinning_policy: Placement = "auto",
+        cuda_devices: int | Sequence[int] | None = None,
+        stream_pool_size: int = 32,
+        external_stream: int | None = None,
+        scheduling: Literal["auto", "first_input", "preferred"] = "auto",
+        cross_device: Literal["reject", "peer_copy", "staged_host"] = "reject",
         plugins: Iterable[str] | None = None,
     ) -> None:
         self._seal(
             ContextBuilder(
                 cpu_threads=cpu_threads,
                 parallel_work_threshold=parallel_work_threshold,
+                numa_policy=numa_policy,
+                pinning_policy=pinning_policy,
+                cuda_devices=cuda_devices,
+                stream_pool_size=stream_pool_size,
+                external_stream=external_stream,
+                scheduling=scheduling,
+                cross_device=cross_device,
                 plugins=plugins,
             )
         )
 
     def _seal(self, builder: ContextBuilder) -> None:
-        super().__init__(builder._native)
-        self.cpu_threads = builder._cpu_threads
-        self.parallel_work_threshold = builder._threshold
+        super().__init__(builder._open())
+        builder._native = None
+        self._registrars = builder._registrars
+        for registrar in self._registrars.values():
+            registrar._sealed = True
+        # `plugins` is the method that says what came of that option.
+        vars(self).update(item for item in builder._options.items() if item[0] != "plugins")
+
+    @functools.cached_property
+    def _catalogue(self) -> Catalogue:
+        from hyperfold._extension.catalogue import Catalogue
+
+        return Catalogue(self, self._registrars.values())
 
     @property
     def effective_cpu_threads(self) -> int:
         """The thread count in force, which differs from `cpu_threads` when that is 0."""
         return self._threads()
 
+    def operations(self) -> tuple[OperationId, ...]:
+        """Every operation, sorted by name and then version. It touches no device."""
+        return self._catalogue.ids
+
+    def describe(self, operation: str | OperationId) -> OperationDescription:
+        """An operation's contract and registered kernels. It touches no device.
+
+        Raises:
+            KeyError: The context has no such operation.
+        """
+        return self._catalogue.find(self, operation).description
+
+    def execute(
+        self,
+        operation: str | OperationId,
+        bindings: Mapping[OperandRole, Any],
+        *,
+        compute_dtypes: Mapping[OperandRole, DType] | None = None,
+        attributes: Mapping[str, object] | None = None,
+    ) -> Any:
+        """Runs any operation. Returns the caller's output, or a tuple if there are several.
+
+        Args:
+            operation: Its id, such as "acme.copy@1".
+            bindings: An object for each input and each output.
+            compute_dtypes: The dtype of the arithmetic, for roles whose default will not do.
+            attributes: Values for any of the contract's attributes.
+        """
+        found, call = self._catalogue.bind(self, operation, bindings, compute_dtypes, attributes)
+        found.execute(self, call)
+        return call.result()
+
+    def submit(
+        self,
+        operation: str | OperationId,
+        bindings: Mapping[OperandRole, Any],
+        *,
+        compute_dtypes: Mapping[OperandRole, DType] | None = None,
+        attributes: Mapping[str, object] | None = None,
+    ) -> Execution:
+        """Like `execute`, without waiting. A context's submissions run in order.
+
+        A call that can be refused is refused here; a kernel's failure is raised by `wait`. Python
+        kernels have run by the time this returns.
+        """
+        found, call = self._catalogue.bind(self, operation, bindings, compute_dtypes, attributes)
+        return self._catalogue.submit(self, found, call)
+
     def plugins(self) -> tuple[PluginRecord, ...]:
         """What is loaded, and what was skipped and why."""
         from hyperfold._plugins import PluginRecord
 
-        return tuple(PluginRecord.from_native(record) for record in self._plugins())
+        return tuple(
+            PluginRecord.from_native(record)
+            for record in self._plugins()
+            if record["id"] not in self._registrars
+        )
 
     def explain(
-        self, function: Callable[..., object], /, *operands: object, **options: object
+        self,
+        function: Callable[..., object] | str | OperationId,
+        /,
+        *operands: Any,
+        **options: Any,
     ) -> Explanation:
-        """Says how `function(*operands, **options)` would run here, without running it."""
+        """Says how `function(*operands, **options)` would run here, without running it.
+
+        Given an operation's id, it takes the arguments of `execute`.
+        """
         from hyperfold._explanation import Explanation
 
+        if not callable(function):
+            found, call = self._catalogue.bind(self, function, *operands, **options)
+            return found.explain(self, call)
         try:
             function(*operands, context=self._rehearsal(), **options)
         except Explained as explained:

@@ -35,16 +35,37 @@ def numpy_dtype(name: str) -> np.dtype[Any]:
     return cast("np.dtype[Any]", np.dtype(ml_dtypes.bfloat16))
 
 
-def floating_name(label: str, argument: str, dtype: Any) -> str:
-    """The name of a dtype that the caller gave as an option."""
+def _option_name(where: str, dtype: Any, allowed: tuple[str, ...]) -> str:
     name = str(dtype).removeprefix("torch.")
-    if name not in FLOATING and not str(dtype).startswith("torch."):
+    if name not in allowed and not str(dtype).startswith("torch."):
         try:
             name = name_of(np.dtype(dtype))
         except (TypeError, ValueError):
             name = repr(dtype)
-    if name not in FLOATING:
-        raise TypeError(f"{label}: {argument} is {name}; expected one of {', '.join(FLOATING)}")
+    if name not in allowed:
+        raise TypeError(f"{where} is {name}; expected one of {', '.join(allowed)}")
+    return name
+
+
+def floating_name(label: str, argument: str, dtype: Any) -> str:
+    """The name of a dtype that the caller gave as an option."""
+    return _option_name(f"{label}: {argument}", dtype, FLOATING)
+
+
+def any_name(where: str, dtype: Any) -> str:
+    """Like `floating_name`, but index dtypes are allowed."""
+    if dtype is None:
+        raise TypeError(f"{where} is None; expected a dtype")
+    return _option_name(where, dtype, FLOATING + INDEXING)
+
+
+def compute_name(where: str, wanted: Any, storage: str) -> str:
+    """The dtype in which to compute with `storage`: the default, or `wanted` if that will do."""
+    if wanted is None:
+        return default_compute(storage)
+    name = any_name(where, wanted)
+    if name != storage and (name in INDEXING or storage in INDEXING or not holds(name, storage)):
+        raise ValueError(f"{where} is {name}, which cannot hold {storage} values")
     return name
 
 

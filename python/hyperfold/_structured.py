@@ -28,15 +28,8 @@ class _Structured:
     __slots__ = ("_compute_dtype", "_parts")
 
     def __init__(self, parts: tuple[_Array, ...], compute_dtype: DType) -> None:
-        label = type(self).__name__
-        storage = _dtypes.name_of(parts[0].dtype)
-        compute = _dtypes.default_compute(storage)
-        if compute_dtype is not None:
-            compute = _dtypes.floating_name(label, "compute_dtype", compute_dtype)
-            if not _dtypes.holds(compute, _dtypes.default_compute(storage)):
-                raise ValueError(
-                    f"{label}: compute_dtype is {compute}, which cannot hold {storage} arithmetic"
-                )
+        where = f"{type(self).__name__}: compute_dtype"
+        compute = _dtypes.compute_name(where, compute_dtype, _dtypes.name_of(parts[0].dtype))
         self._parts = parts
         self._compute_dtype = _dtypes.numpy_dtype(compute)
 

@@ -11,8 +11,12 @@ std::vector<Context> each_backend() {
   const Context everything;
   for (const PluginRecord& record : everything.plugins()) {
     if (record.loaded && record.id.starts_with("cpu-")) {
-      contexts.emplace_back(
-          ContextOptions{.cpu_threads = 3, .plugins = {{"operations", record.id}}});
+      // Loaded by its path, it gets every call that it accepts, and cpu-scalar the rest.
+      ContextBuilder builder({.cpu_threads = 3, .plugins = {{"operations", "cpu-scalar"}}});
+      if (record.id != "cpu-scalar") {
+        builder.load_plugin(record.path);
+      }
+      contexts.push_back(std::move(builder).build());
     }
   }
   return contexts;

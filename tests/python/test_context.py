@@ -135,11 +135,96 @@ def test_python_has_no_fallback():
         ({"cpu_threads": True}, TypeError),
         ({"parallel_work_threshold": -1}, ValueError),
         ({"plugins": "operations"}, TypeError),
+        ({"stream_pool_size": 1}, ValueError),
+        ({"stream_pool_size": None}, TypeError),
+        ({"external_stream": -1}, ValueError),
+        ({"external_stream": 2**64}, ValueError),
+        ({"external_stream": "0"}, TypeError),
+        ({"cuda_devices": -1}, ValueError),
+        ({"cuda_devices": []}, ValueError),
+        ({"cuda_devices": [0, -1]}, ValueError),
+        ({"cuda_devices": True}, TypeError),
+        ({"cuda_devices": [0, False]}, TypeError),
+        ({"cuda_devices": "0"}, TypeError),
+        ({"numa_policy": "on"}, ValueError),
+        ({"pinning_policy": None}, ValueError),
+        ({"scheduling": "output"}, ValueError),
+        ({"cross_device": "copy"}, ValueError),
+        ({"threads": 2}, TypeError),
     ],
 )
 def test_bad_options_are_named(options, error):
-    with pytest.raises(error, match=next(iter(options))):
-        hf.Context(**options)
+    for make in hf.Context, hf.ContextBuilder:
+        with pytest.raises(error, match=next(iter(options))):
+            make(**options)
+
+
+def test_options_are_kept_as_attributes():
+    defaults = {
+        "cpu_threads": 0,
+        "parallel_work_threshold": 32768,
+        "numa_policy": "auto",
+        "pinning_policy": "auto",
+        "cuda_devices": None,
+        "stream_pool_size": 32,
+        "external_stream": None,
+        "scheduling": "auto",
+        "cross_device": "reject",
+    }
+    values = [8, 65536, "disabled", "disabled", (1, 0), 2, 0, "preferred", "staged_host"]
+    chosen = dict(zip(defaults, values, strict=True))
+    for options in {}, chosen, {"cuda_devices": 0, "cross_device": "peer_copy"}:
+        for context in hf.Context(**options), hf.ContextBuilder(**options).build():
+            assert {name: getattr(context, name) for name in defaults} == defaults | options
+            assert hf.add(1, 2, context=context) == 3
+
+
+def test_pinning_binds_the_workers_and_never_the_caller():
+    script = """
+import os, sys, numpy as np, hyperfold as hf
+before, mask = set(os.listdir("/proc/self/task")), os.sched_getaffinity(0)
+context = hf.Context(cpu_threads=len(mask), pinning_policy=sys.argv[1])
+hf.matmul(np.ones((300, 300)), np.ones((300, 300)), context=context)
+workers = [os.sched_getaffinity(int(t)) for t in set(os.listdir("/proc/self/task")) - before]
+assert os.sched_getaffinity(0) == mask and len(workers) == len(mask) - 1
+assert all(len(cpus) == (1 if sys.argv[1] == "strict" else len(mask)) for cpus in workers)
+"""
+    for policy in "strict", "disabled":
+        assert run_python("-c", script, policy).stderr == ""
+
+
+def test_calls_without_a_context_share_one_that_is_made_on_first_use():
+    script = """
+import hyperfold as hf
+assert not hf._context._default
+hf.add(1, 2)
+with hf._context._default[None].trace() as trace:
+    hf.add(1, 2)
+print(len(trace.events), hf.default_context() is hf._context._default[None])
+"""
+    assert run_python("-c", script).stdout == "1 True\n"
+
+
+def test_a_trace_lists_nested_calls_and_saves_them(tmp_path):
+    context, a = hf.Context(), np.ones((5, 3, 3))
+    with context.trace() as trace:
+        hf.matrix_power(a, 4, context=context)
+    hf.add(1, 2, context=context)
+    outer, *nested = trace
+    assert (outer.operation, outer.batch, outer.depth, outer.leaf) == (
+        "hyperfold.matrix_power@1",
+        5,
+        0,
+        False,
+    )
+    assert [(event.operation, event.depth) for event in nested] == [("hyperfold.matmul@1", 1)] * 2
+    assert outer.duration >= sum(event.duration for event in nested) > 0
+    assert len(trace.summary().splitlines()) == 3
+    trace.save(tmp_path / "trace.json")
+    saved = json.loads((tmp_path / "trace.json").read_text())["traceEvents"]
+    assert [(e["name"], e["ph"], e["cat"]) for e in saved] == [
+        (e.operation, "X", e.plugin) for e in trace
+    ]
 
 
 def test_a_cpu_without_vector_instructions_runs_and_is_told():

@@ -15,6 +15,7 @@ import numpy as np
 import hyperfold as hf
 from hyperfold import _dtypes
 from hyperfold._conformance.cases import CASES, Case
+from hyperfold._conformance.own_operations import trials
 from hyperfold._conformance.samples import LAYOUTS, Array, Samples, in_layout
 from hyperfold._tables import table
 
@@ -33,6 +34,8 @@ class Report:
     calls: int = 0
     served: Counter[str] = field(default_factory=Counter)
     failures: list[str] = field(default_factory=list)
+    # The plug-in's own operations for which no operands could be made up.
+    unchecked: list[str] = field(default_factory=list)
 
     @property
     def passed(self) -> bool:
@@ -41,6 +44,7 @@ class Report:
     def __str__(self) -> str:
         lines = [table([("operation", "kernel calls"), *sorted(self.served.items())]), ""]
         lines += [f"FAILED {failure}" for failure in self.failures[:40]]
+        lines += [f"NOT CHECKED {name}: it refused every made-up call" for name in self.unchecked]
         if not self.served:
             lines.append("FAILED none of its kernels accepted any call")
         return "\n".join(
@@ -107,6 +111,17 @@ class _Run:
                 self._failure_faults(case, dtype),
             )
 
+    def check_own_operations(self, sizes: Sequence[int]) -> None:
+        for description in map(self._context.describe, self._context.operations()):
+            if (
+                description.provenance.id == self.report.plugin
+                and self.report.plugin not in REFERENCE
+            ):
+                for where, faults in trials(description, sizes, self._context, self._threaded):
+                    self._attempt(where, faults)
+                if not self.report.served[description.id.canonical]:
+                    self.report.unchecked.append(description.id.canonical)
+
     def _attempt(self, where: str, faults: Iterator[str]) -> None:
         self.report.calls += 1
         try:
@@ -115,7 +130,9 @@ class _Run:
         except (hf.HyperfoldError, ValueError, TypeError, MemoryError) as error:
             fault = f"it raised {error!r}"
         self.report.served.update(
-            event.operation for event in trace if event.plugin == self.report.plugin
+            event.operation
+            for event in trace
+            if event.plugin == self.report.plugin and not event.failed
         )
         if fault is not None:
             self.report.failures.append(f"{where}: {fault}")
@@ -191,5 +208,6 @@ def check(plugin: str | os.PathLike[str], sizes: Sequence[int] = SIZES) -> list[
             for case in CASES:
                 for dtype in _dtypes_to_check():
                     run.check_case(case, dtype, sizes)
+            run.check_own_operations(sizes)
         reports.append(run.report)
     return reports

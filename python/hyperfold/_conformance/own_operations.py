@@ -1,0 +1,106 @@
+"""Checks of a plug-in's own operations. No reference exists, so they test what any kernel owes."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+
+import hyperfold as hf
+from hyperfold import _dtypes
+from hyperfold._conformance.samples import LAYOUTS, Array, Samples, in_layout
+
+_RANKS = {None: 1, hf.OperandKind.SCALAR: 0, hf.OperandKind.VECTOR: 1, hf.OperandKind.MATRIX: 2}
+_BATCH = 3
+
+Operands = dict[hf.OperandRole, Array]
+
+
+def trials(
+    description: hf.OperationDescription,
+    sizes: Sequence[int],
+    context: hf.Context,
+    threaded: hf.Context,
+) -> Iterator[tuple[str, Iterator[str]]]:
+    """Each trial's title and faults. Every axis has the same extent, which suits most contracts."""
+    if any(operand.kind not in _RANKS for operand in description.operands):
+        return
+    ranks = {operand.role: _RANKS[operand.kind] for operand in description.operands}
+    if description.numerics is not None:
+        ranks = {shape.role: shape.rank for shape in description.numerics.shapes}
+    signatures = {
+        tuple(operand.dtype for operand in kernel.operands): None
+        for kernel in description.implementations
+        if kernel.backend is not hf.BackendKind.CUDA
+    }
+    for dtypes in signatures:
+        for n in sizes:
+            operands = {
+                role: _sample(Samples(n, (_BATCH,), dtype), ranks[role], dtype, shift)
+                for shift, (role, dtype) in enumerate(zip(ranks, dtypes, strict=True))
+            }
+            title = f"{description.id}, {dtypes[0]}, n={n}"
+            yield title, _faults(description, operands, context, threaded)
+
+
+def _sample(samples: Samples, rank: int, dtype: str, shift: int) -> Array:
+    """Positive, or positive definite, so as to meet the usual requirements."""
+    values = samples.positive_definite() if rank == 2 else samples.array(*[samples.n] * rank) + 2
+    values = np.roll(values, shift, axis=0)
+    if dtype == "complex32":
+        return np.asarray(hf.pack_complex32(values.astype(np.complex64)))
+    return (values * 0 if dtype in _dtypes.INDEXING else values).astype(_dtypes.numpy_dtype(dtype))
+
+
+def _faults(
+    description: hf.OperationDescription,
+    operands: Operands,
+    context: hf.Context,
+    threaded: hf.Context,
+) -> Iterator[str]:
+    written = {o.role for o in description.operands if o.access is hf.OperandAccess.WRITE}
+
+    def run(given: Operands, where: hf.Context, layout: str = "rows", byte: int = 1) -> Operands:
+        bound = {role: in_layout(value, layout) for role, value in given.items()}
+        for role in written:
+            filled = np.full(bound[role].nbytes, byte, np.uint8).view(bound[role].dtype)
+            bound[role][...] = filled.reshape(bound[role].shape)
+        where.execute(description.id, bound)
+        return bound
+
+    try:
+        first = run(operands, context)
+    except (ValueError, TypeError, hf.LinAlgError):
+        return  # The made-up operands are not valid for this operation.
+    for role, value in operands.items():
+        if not role.is_output and first[role].tobytes() != value.tobytes():
+            yield f"it changed {role.name}"
+    if role_name := _first_difference(first, run(operands, context, byte=0)):
+        yield f"{role_name} depends on what it held before, so it is not written in full"
+    if role_name := _first_difference(first, run(operands, threaded)):
+        yield f"{role_name} is not bit-identical on 1 and 3 threads"
+    for layout in LAYOUTS[1:]:
+        if role_name := _first_difference(first, run(operands, context, layout), exact=False):
+            yield f"{role_name} is different when the operands' layout is {layout}"
+    alone = run({role: value[-1, ...] for role, value in operands.items()}, context)
+    if role_name := _first_difference({r: v[-1, ...] for r, v in first.items()}, alone, False):
+        yield f"{role_name} is different for an item alone and in a stack"
+
+
+def _first_difference(expected: Operands, found: Operands, exact: bool = True) -> str | None:
+    for role in expected:
+        a, b = expected[role], found[role]
+        if a.tobytes() == b.tobytes():
+            continue
+        name = _dtypes.name_of(a.dtype)
+        if exact or name in _dtypes.INDEXING:
+            return role.name
+        if name == "complex32":
+            a, b = hf.unpack_complex32(a), hf.unpack_complex32(b)
+        a, b = a.astype(np.complex128), b.astype(np.complex128)
+        # The conditioning is unknown, so only the loss of half the digits counts as a fault.
+        bits = {"bfloat16": 7, "float16": 10, "float32": 23, "float64": 52}[_dtypes.real_of(name)]
+        scale = np.abs(a[np.isfinite(a)]).max(initial=1)
+        if not np.allclose(a, b, rtol=0, atol=2 ** (-bits / 2) * scale, equal_nan=True):
+            return role.name
+    return None

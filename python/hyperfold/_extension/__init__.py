@@ -1,0 +1,1 @@
+"""Registering operations in Python, running any operation by its id, and describing it."""

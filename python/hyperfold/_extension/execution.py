@@ -1,0 +1,38 @@
+"""What `Context.submit` returns."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from hyperfold import _core
+from hyperfold._extension.bindings import Call
+
+
+class Execution:
+    """A submitted call. Leave its operands alone until it is done. Dropping it waits."""
+
+    __slots__ = ("__weakref__", "_call", "_error", "_native")
+
+    def __init__(
+        self, call: Call, native: _core.Execution | None, error: Exception | None = None
+    ) -> None:
+        self._call = call
+        self._native = native
+        self._error = error
+
+    def done(self) -> bool:
+        """Whether `wait` would return, or raise, at once."""
+        return self._native is None or self._native.done()
+
+    def wait(self) -> Any:
+        """Returns what `execute` would have, or raises the kernel's error."""
+        if self._native is not None:
+            self._native.wait()
+        if self._error is not None:
+            raise self._error
+        return self._call.result()
+
+    def __repr__(self) -> str:
+        return (
+            f"<hyperfold.Execution of {self._call.label}, {'done' if self.done() else 'running'}>"
+        )

@@ -1,0 +1,65 @@
+"""An operation of the host's catalogue, called by role."""
+
+from __future__ import annotations
+
+from hyperfold import _core, _dtypes
+from hyperfold._errors import BackendError, Explained
+from hyperfold._explanation import Explanation
+from hyperfold._extension.bindings import Call
+from hyperfold._extension.identifiers import OperationId
+from hyperfold._extension.native_description import from_native
+
+
+class NativeOperation:
+    """Takes the same way through the host as the public functions."""
+
+    may_copy = True
+
+    def __init__(self, context: _core.Context, operation: OperationId) -> None:
+        self._id = operation.canonical
+        self.description = from_native(operation, context._describe(self._id))
+
+    def execute(self, context: _core.Context, call: Call) -> None:
+        _core.call(
+            call.label,
+            self._id,
+            tuple(call.flat_views(outputs=False)),
+            call.attributes or None,
+            tuple(call.flat_views(outputs=True)),
+            None,
+            context,
+            _compute_dtype(call),
+            None,
+            None,
+        )
+
+    def submit(self, context: _core.Context, call: Call) -> _core.Execution:
+        return context._submit(
+            self._id,
+            call.flat_views(outputs=False),
+            call.flat_views(outputs=True),
+            dict(call.attributes),
+            _compute_dtype(call),
+        )
+
+    def explain(self, context: _core.Context, call: Call) -> Explanation:
+        try:
+            self.execute(context._rehearsal(), call)
+        except Explained as explained:
+            return Explanation.from_native(explained.args[0])
+        raise AssertionError("a rehearsal always ends in Explained")
+
+
+def _compute_dtype(call: Call) -> str | None:
+    """A native kernel has one precision. Roles that were left out widen to it."""
+    chosen = {r: name for r, name in call.compute_dtypes.items() if name in _dtypes.FLOATING}
+    if not chosen:
+        return None
+    precision = _dtypes.common_precision([call.compute_dtype(role) for role in call.views])
+    for role, name in chosen.items():
+        if _dtypes.real_of(name) != precision:
+            raise BackendError(
+                f"{call.label}: {role.name} is to be computed in {name} but another operand in "
+                f"{precision}; a native kernel computes in one precision"
+            )
+    return precision

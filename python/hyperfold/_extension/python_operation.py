@@ -1,0 +1,210 @@
+"""An operation whose kernels are Python callbacks."""
+
+from __future__ import annotations
+
+import numbers
+import time
+from collections.abc import Callable, Sequence
+from types import MappingProxyType
+from typing import Any
+
+import numpy as np
+
+from hyperfold import _core, _dtypes
+from hyperfold._core import View
+from hyperfold._enums import (
+    BackendKind,
+    ComplexLayout,
+    DataLocation,
+    ExtensionKind,
+    MatrixLayout,
+    StorageFormat,
+)
+from hyperfold._errors import BackendError
+from hyperfold._explanation import Explanation, RejectedKernel
+from hyperfold._extension import description
+from hyperfold._extension.bindings import Call
+from hyperfold._extension.specs import (
+    RANKS,
+    BackendOperandSpec,
+    Invocation,
+    KernelSpec,
+    OperationSpec,
+)
+
+
+class PythonOperation:
+    """Runs a callback once, on the calling thread, if its signature matches the call exactly."""
+
+    may_copy = False
+
+    def __init__(self, owner: str, contract: OperationSpec, kernels: Sequence[KernelSpec]) -> None:
+        self._owner = owner
+        self._contract = contract
+        # Best first, and in an order that registration does not affect.
+        self._kernels = sorted(kernels, key=lambda k: (-k.backend._position, repr(k.operands)))
+        provenance = description.ExtensionProvenance(ExtensionKind.PYTHON, owner)
+        self.description = description.OperationDescription(
+            contract.operation,
+            [
+                description.OperationOperandDescription(o.role, o.access, o.kind)
+                for o in contract.operands
+            ],
+            provenance,
+            [
+                description.OperationImplementation(
+                    k.backend, [_describe(k.backend, o) for o in k.operands], provenance, k.numerics
+                )
+                for k in self._kernels
+            ],
+            contract.numerics,
+            contract.attributes,
+        )
+
+    def prepare(self, context: _core.Context, call: Call) -> Callable[[], None]:
+        """Refuses the call, or returns the function that runs it."""
+        kernel = self._choose(call)
+        computes = {operand.role: operand.compute_dtype for operand in kernel.operands}
+        invocation = Invocation(call.objects, kernel.backend, None, None, computes, call.attributes)
+
+        def run() -> None:
+            start, failed = time.perf_counter(), True
+            try:
+                _expect_none(call.label, "callback", kernel.callback, invocation)
+                failed = False
+            finally:
+                context._record(
+                    self._contract.operation.canonical,
+                    self._owner,
+                    _name(kernel),
+                    kernel.backend._position,
+                    kernel.operands[0].compute_dtype,
+                    time.perf_counter() - start,
+                    failed,
+                )
+
+        return run
+
+    def execute(self, context: _core.Context, call: Call) -> None:
+        self.prepare(context, call)()
+
+    def explain(self, context: _core.Context, call: Call) -> Explanation:
+        kernel = self._choose(call)
+        rejected = tuple(
+            RejectedKernel(self._owner, _name(k), _mismatch(k, call) or "another is preferred")
+            for k in self._kernels
+            if k is not kernel
+        )
+        return Explanation(
+            self._contract.operation.canonical,
+            self._owner,
+            _name(kernel),
+            kernel.backend,
+            kernel.operands[0].compute_dtype,
+            adaptations=(),
+            threads=1,
+            scratch_bytes=0,
+            rejected=rejected,
+            children=(),
+        )
+
+    def _choose(self, call: Call) -> KernelSpec:
+        self._check_operands(call)
+        if self._contract.validator is not None:
+            bindings = MappingProxyType(dict(call.objects))
+            _expect_none(call.label, "validator", self._contract.validator, bindings)
+        matches = [kernel for kernel in self._kernels if _mismatch(kernel, call) is None]
+        if not matches:
+            reasons = [f"{_name(k)} ({k.backend}): {_mismatch(k, call)}" for k in self._kernels]
+            raise BackendError(
+                f"{call.label}: no kernel matches exactly, and Python kernels get no adaptation; "
+                + ("; ".join(reasons) or "none is registered")
+            )
+        # A Python number fits several dtypes, and best fits that of the arrays beside it.
+        return min(
+            matches, key=lambda k: sum(o.dtype != call.views[o.role][0].dtype for o in k.operands)
+        )
+
+    def _check_operands(self, call: Call) -> None:
+        earlier: list[tuple[str, View]] = []
+        for operand in self._contract.operands:
+            name, views = operand.role.name, call.views[operand.role]
+            if len(views) == 1 and views[0].ndim != RANKS[operand.kind]:
+                raise ValueError(
+                    f"{call.label}: {name} has shape {views[0].shape}; expected one "
+                    f"{operand.kind}, since Python kernels take no batches"
+                )
+            for view in views if operand.role.is_output else ():
+                if view.read_only or view.overlaps_itself():
+                    fault = "is read-only" if view.read_only else "has elements that overlap"
+                    raise ValueError(f"{call.label}: {name} {fault}; expected writable memory")
+                for other, memory in earlier:
+                    if view.overlaps(memory):
+                        raise ValueError(
+                            f"{call.label}: {name} overlaps {other}; "
+                            "expected separate memory for each result"
+                        )
+            earlier += [(name, view) for view in views]
+
+
+def _expect_none(label: str, what: str, function: Callable[[Any], object], argument: Any) -> None:
+    if (returned := function(argument)) is not None:
+        raise TypeError(f"{label}: the {what} returned a {type(returned).__name__}; expected None")
+
+
+def _name(kernel: KernelSpec) -> str:
+    if kernel.numerics is not None:
+        return kernel.numerics.algorithm
+    return str(getattr(kernel.callback, "__name__", type(kernel.callback).__name__))
+
+
+def _has_layout(view: View, layout: MatrixLayout) -> bool:
+    (rows, columns), (row_step, column_step) = view.shape, view.strides
+    if layout is MatrixLayout.COLUMN_MAJOR:
+        rows, columns, row_step, column_step = columns, rows, column_step, row_step
+    packed = (columns == 1 or column_step == 1) and (rows == 1 or row_step == columns)
+    return packed or rows * columns == 0
+
+
+def _number_fits(value: Any, dtype: str) -> bool:
+    if dtype in _dtypes.INDEXING:
+        return isinstance(value, bool if dtype == "bool" else int)
+    return _dtypes.is_complex(dtype) or not isinstance(value, complex)
+
+
+def _mismatch(kernel: KernelSpec, call: Call) -> str | None:
+    """Why the kernel cannot take the call, or None if it can."""
+    if kernel.backend is BackendKind.CUDA:
+        return "it runs on a device, and the operands are on the host"
+    for operand in kernel.operands:
+        role, views, value = operand.role, call.views[operand.role], call.objects[operand.role]
+        if isinstance(value, numbers.Number) and not isinstance(value, np.generic):
+            if not _number_fits(value, operand.dtype):
+                return f"{role.name} is a {type(value).__name__}, not {operand.dtype}"
+            compute = call.compute_dtypes.get(role, operand.compute_dtype)
+        elif views[0].dtype != operand.dtype:
+            return f"{role.name} is {views[0].dtype}, not {operand.dtype}"
+        else:
+            compute = call.compute_dtype(role)
+        if compute != operand.compute_dtype:
+            return f"{role.name} is to be computed in {compute}, not {operand.compute_dtype}"
+        layout = operand.matrix_layout
+        if layout is not None and len(views) == 1 and not _has_layout(views[0], layout):
+            return f"{role.name} is not packed in {layout} order"
+    return None
+
+
+def _describe(
+    backend: BackendKind, operand: BackendOperandSpec
+) -> description.ImplementationOperandDescription:
+    return description.ImplementationOperandDescription(
+        operand.role,
+        operand.access,
+        operand.kind,
+        operand.dtype,
+        DataLocation.CUDA_DEVICE if backend is BackendKind.CUDA else DataLocation.PAGEABLE_HOST,
+        StorageFormat.DENSE,
+        ComplexLayout.INTERLEAVED if _dtypes.is_complex(operand.dtype) else ComplexLayout.NONE,
+        operand.matrix_layout,
+        operand.compute_dtype,
+    )
