@@ -55,6 +55,13 @@ TEST_CASE("a plug-in that fails halfway leaves the builder unchanged and usable"
   }
 }
 
+TEST_CASE("an exception from a create callback refuses the plug-in") {
+  hf_plugin descriptor = linked_plugin().descriptor();
+  descriptor.create = [](void**, hf_error*) -> hf_status { throw std::runtime_error("no device"); };
+  descriptor.destroy = [](void*) { FAIL("nothing was created"); };
+  check_error(ErrorKind::Plugin, "no device", [&] { empty_builder().add_plugin(descriptor); });
+}
+
 TEST_CASE("CPU features are checked before the library is opened") {
   const TemporaryFolder bundle;
   const auto manifest =

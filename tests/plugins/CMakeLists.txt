@@ -5,6 +5,7 @@ add_custom_target(test-plugins)
 foreach(fault IN ITEMS none halfway create)
   hyperfold_add_plugin(sample-${fault} MANIFEST sample.json SOURCES sample.c
     OUTPUT_DIRECTORY "${test_plugin_directory}/${fault}")
-  target_compile_definitions(sample-${fault} PRIVATE FAULT_${fault})
   add_dependencies(test-plugins sample-${fault})
 endforeach()
+target_compile_definitions(sample-halfway PRIVATE "FAULT=kernels[1].run=NULL")
+target_compile_definitions(sample-create PRIVATE "FAULT=licensed=0")

@@ -1,4 +1,4 @@
-/* A plug-in in plain C. Each FAULT_* macro breaks it in one way. */
+/* A plug-in in plain C. Define FAULT as a statement that breaks it, such as `plugin.id = NULL`. */
 #include <hyperfold/plugin.h>
 #include <stdlib.h>
 
@@ -14,10 +14,12 @@ static hf_status negate(const hf_call* call) {
   return HF_OK;
 }
 
+static int licensed = 1;
+
 static hf_status create(void** instance, hf_error* error) {
-#ifdef FAULT_create
-  return hf_fail(error, HF_BACKEND_FAILURE, "the licence server is down");
-#endif
+  if (!licensed) {
+    return hf_fail(error, HF_BACKEND_FAILURE, "the licence server is down");
+  }
   float* sign = malloc(sizeof *sign);
   if (sign == NULL) {
     return hf_fail(error, HF_OUT_OF_MEMORY, "out of memory");
@@ -27,7 +29,7 @@ static hf_status create(void** instance, hf_error* error) {
   return HF_OK;
 }
 
-static const hf_format formats[] = {
+static hf_format formats[] = {
     {.struct_size = sizeof(hf_format), .kind = HF_VECTOR, .access = HF_READ, .dtype = HF_FLOAT32},
     {.struct_size = sizeof(hf_format), .kind = HF_VECTOR, .access = HF_WRITE, .dtype = HF_FLOAT32},
 };
@@ -39,17 +41,19 @@ static const hf_format formats[] = {
    .format_count = 2,                \
    .run = (callback)}
 
-static const hf_kernel kernels[] = {
+static hf_kernel kernels[] = {
     KERNEL("sample.negate", negate),
-#ifdef FAULT_halfway
-    KERNEL("sample.broken", NULL),
-#endif
     KERNEL("sample.negate@2", negate),
 };
 
-static const hf_plugin plugin = {
+static hf_plugin plugin = {
     HF_PLUGIN_IDENTITY, .kernels = kernels, .kernel_count = sizeof kernels / sizeof kernels[0],
     .create = create,   .destroy = free,
 };
 
-const hf_plugin* hyperfold_plugin(void) { return &plugin; }
+const hf_plugin* hyperfold_plugin(void) {
+#ifdef FAULT
+  FAULT;
+#endif
+  return &plugin;
+}

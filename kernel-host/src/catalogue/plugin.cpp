@@ -110,7 +110,13 @@ void Plugin::create_instance() {
     reject("it has a null create or destroy callback; expected both or neither");
   }
   hf_error error{sizeof(hf_error), 0, -1, -1, "no reason was given"};
-  if (declared.create != nullptr && declared.create(&instance, &error) != HF_OK) {
+  hf_status status = HF_OK;
+  try {
+    status = declared.create == nullptr ? HF_OK : declared.create(&instance, &error);
+  } catch (...) {
+    status = sdk::record_exception(&error);
+  }
+  if (status != HF_OK) {
     error.message[HF_MESSAGE_SIZE - 1] = '\0';
     reject("its create callback failed: ", error.message);
   }

@@ -88,7 +88,28 @@ struct KeyFinder {
   static bool on_comment(json::string_view, ErrorCode&) { return true; }
 };
 
+/// Whether a parser that takes any bytes in a string gets past `offset`.
+bool is_encoding_fault(std::string_view text, json::parse_options options, std::size_t offset) {
+  options.allow_invalid_utf8 = true;
+  ErrorCode ignored;
+  return json::basic_parser<KeyFinder>(options, text)
+             .write_some(false, text.data(), text.size(), ignored) > offset;
+}
+
 }  // namespace
+
+std::string excerpt(std::string_view text) {
+  const auto is_printable = [](unsigned char byte) { return byte >= ' '; };
+  std::size_t size = 0;
+  // Never stop inside a character.
+  while (size < text.size() && is_printable(text[size]) &&
+         (size < 32 || (text[size] & 0xC0) == 0x80)) {
+    ++size;
+  }
+  const bool is_cut = size < text.size() && is_printable(text[size]);
+  return size == 0 ? "a line break or control character"
+                   : concat(text.substr(0, size), is_cut ? "..." : "");
+}
 
 JsonDocument::JsonDocument(std::string name, std::string text)
     : name_(std::move(name)), text_(std::move(text)) {
@@ -100,6 +121,10 @@ JsonDocument::JsonDocument(std::string name, std::string text)
   }
   if (text_.starts_with("\xEF\xBB\xBF")) {
     text_.erase(0, 3);
+  }
+  // A lone CR ends a line too, and with it a comment. No string may hold one.
+  for (std::size_t at = text_.find('\r'); at != std::string::npos; at = text_.find('\r', at + 1)) {
+    text_[at] = text_[at + 1] == '\n' ? '\r' : '\n';
   }
 
   json::parse_options options;
@@ -117,9 +142,14 @@ JsonDocument::JsonDocument(std::string name, std::string text)
   if (error == json::error::too_deep) {
     fail_at_offset(consumed, concat("the manifest is more than ", max_depth, " levels deep"));
   }
+  if (error && is_encoding_fault(text_, options, consumed)) {
+    fail_at_offset(consumed, "invalid JSON: it is not UTF-8; save it as UTF-8");
+  }
   if (error || consumed < text_.size()) {
-    fail_at_offset(consumed,
-                   concat("invalid JSON: ", error ? error.message() : "text after the value"));
+    fail_at_offset(
+        consumed, concat("invalid JSON: ", error ? error.message() : "text after the value", " at ",
+                         consumed < text_.size() ? excerpt(std::string_view(text_).substr(consumed))
+                                                 : "the end of the file"));
   }
   key_offsets_ = std::move(finder.offsets);
   root_ = json::parse(text_, {}, options);

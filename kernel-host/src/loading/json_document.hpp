@@ -29,4 +29,7 @@ class JsonDocument {
   std::map<std::string, std::size_t> key_offsets_;
 };
 
+/// The start of `text`, short enough for a message.
+std::string excerpt(std::string_view text);
+
 }  // namespace hyperfold::detail

@@ -3,6 +3,8 @@
 #include <boost/dll/runtime_symbol_info.hpp>
 #include <boost/dll/shared_library.hpp>
 #include <hyperfold/context.hpp>
+#include <map>
+#include <mutex>
 
 #include "catalogue/table.hpp"
 #include "platform/platform.hpp"
@@ -14,8 +16,22 @@ std::filesystem::path bundled_plugin_directory() {
 }
 
 namespace detail {
+namespace {
 
-const hf_plugin* open_plugin_library(const std::filesystem::path& path) {
+/// Whether the file differs from the one that this process first opened by that path.
+bool was_replaced(const std::filesystem::path& path) {
+  using Stamp = std::pair<std::uintmax_t, std::filesystem::file_time_type>;
+  static std::mutex mutex;
+  static auto& first_seen = *new std::map<std::filesystem::path, Stamp>;  // Outlives exit().
+  std::error_code ignored;
+  const Stamp stamp{file_size(path, ignored), last_write_time(path, ignored)};
+  const std::lock_guard lock(mutex);
+  return first_seen.emplace(path, stamp).first->second != stamp;
+}
+
+}  // namespace
+
+const hf_plugin* open_plugin_library(const std::filesystem::path& path, bool must_be_current) {
   namespace dll = boost::dll;
   constexpr const char* entry_name = "hyperfold_plugin";
 
@@ -30,10 +46,18 @@ const hf_plugin* open_plugin_library(const std::filesystem::path& path) {
   } catch (const std::system_error& error) {
     reject("the library ", path.string(), " cannot be opened: ", error.what());
   }
+  if (was_replaced(path) && must_be_current) {
+    reject("the library ", path.string(), " has changed since this process opened it, and ",
+           "libraries are never unloaded; restart the process");
+  }
   if (!library.has(entry_name)) {
     reject("the library ", path.string(), " has no entry symbol \"", entry_name, "\"");
   }
-  return library.get<const hf_plugin*()>(entry_name)();
+  try {
+    return library.get<const hf_plugin*()>(entry_name)();
+  } catch (...) {
+    reject("its entry function threw an exception");
+  }
 }
 
 }  // namespace detail

@@ -136,7 +136,7 @@ void Loader::load_file(const fs::path& path, Precedence precedence) {
     if (is_manifest(path)) {
       load_manifest(Manifest::read(path), precedence);
     } else {
-      commit(read_descriptor(open_plugin_library(fs::absolute(path))), precedence, path);
+      commit(read_descriptor(open_plugin_library(fs::absolute(path), true)), precedence, path);
     }
   });
 }
@@ -149,7 +149,9 @@ void Loader::add(const hf_plugin& descriptor, Precedence precedence) {
 void Loader::load_manifest(const Manifest& manifest, Precedence precedence) {
   check_abi(manifest.identity.abi_major, manifest.identity.abi_minor);
   check_requirements(manifest.identity);
-  const hf_plugin descriptor = read_descriptor(open_plugin_library(manifest.library));
+  // A program that runs while the package is reinstalled keeps the bundle that it started with.
+  const hf_plugin descriptor =
+      read_descriptor(open_plugin_library(manifest.library, precedence != Precedence::Bundled));
   check_same_identity(manifest.identity, identity_of(descriptor));
   commit(descriptor, precedence, manifest.path);
 }

@@ -1,5 +1,6 @@
 #include "loading/manifest.hpp"
 
+#include <boost/json/serialize.hpp>
 #include <cmath>
 #include <hyperfold/operation_id.hpp>
 
@@ -64,7 +65,8 @@ class Fields {
   std::uint32_t number(std::string_view key) const {
     const double number = value(key).is_number() ? value(key).to_number<double>() : -1;
     if (number < 0 || number > 65535 || number != std::floor(number)) {
-      fail(key, concat("\"", key, "\" must be a whole number from 0 to 65535"));
+      fail(key, concat("\"", key, "\" is ", excerpt(json::serialize(value(key))),
+                       "; expected a whole number from 0 to 65535"));
     }
     return static_cast<std::uint32_t>(number);
   }
@@ -94,7 +96,8 @@ class Fields {
  private:
   std::string checked(std::string_view key, const json::value& item, Form form) const {
     if (!item.is_string() || !form.matches(item.get_string())) {
-      fail(key, concat("in \"", key, "\", expected ", form.description));
+      fail(key, concat("\"", key, "\" has ", excerpt(json::serialize(item)), "; expected ",
+                       form.description));
     }
     return std::string(item.get_string());
   }
