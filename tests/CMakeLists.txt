@@ -70,3 +70,10 @@ add_test(NAME plugins-builtin/exports
     "-DDIRECTORY=${PROJECT_BINARY_DIR}/${HYPERFOLD_PLUGIN_DESTINATION}"
     -P "${CMAKE_CURRENT_SOURCE_DIR}/plugins-builtin/exports_test.cmake")
 set_tests_properties(plugins-builtin/exports PROPERTIES LABELS integration)
+
+# Never built here: these targets give clang-tidy the standalone examples' compile commands.
+add_executable(example-embed EXCLUDE_FROM_ALL ../examples/embed/main.cpp)
+target_link_libraries(example-embed PRIVATE Hyperfold::host)
+hyperfold_add_plugin(example-plugin MANIFEST ../examples/plugin/acme.json
+  SOURCES ../examples/plugin/copy.c ../examples/plugin/plugin.cpp)
+set_target_properties(example-plugin PROPERTIES EXCLUDE_FROM_ALL ON)

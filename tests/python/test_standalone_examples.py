@@ -1,0 +1,167 @@
+"""Projects of their own, built against a copy of the installation in another place."""
+
+import json
+import os
+import re
+import shutil
+import subprocess
+import sys
+import zipfile
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+import hyperfold as hf
+from support import DTYPES, assert_close, layouts, random, run_python, wide
+
+ROOT = Path(__file__).parents[2]
+INSTALLED = Path(hf.get_include()).parent
+
+
+def run(*command, cwd=None, **environment):
+    result = subprocess.run(
+        command,
+        cwd=cwd,
+        env=os.environ | environment,
+        capture_output=True,
+        text=True,
+        timeout=300,
+        check=False,
+    )
+    assert result.returncode == 0, result.stdout + result.stderr
+    return result.stdout
+
+
+@pytest.fixture(scope="module")
+def prefix(tmp_path_factory):
+    moved = tmp_path_factory.mktemp("prefix") / "moved here"
+    for folder in "include", "lib", "share":
+        shutil.copytree(INSTALLED / folder, moved / folder)
+    return moved
+
+
+def build(source, prefix):
+    """Builds with warnings as errors, and checks that nothing came from the original tree."""
+    folder = source / "build"
+    warnings = "-Wall -Wextra -Wpedantic -Wno-missing-field-initializers -Werror"
+    options = ["-G", "Ninja", f"-DCMAKE_PREFIX_PATH={prefix}"]
+    run("cmake", "-S", source, "-B", folder, *options, CFLAGS=warnings, CXXFLAGS=warnings)
+    run("cmake", "--build", folder)
+    commands = run("ninja", "-C", folder, "-t", "commands")
+    assert str(prefix) in commands
+    assert f"{INSTALLED}/" not in commands
+    assert f"{ROOT}/" not in commands
+    return folder
+
+
+def copy_of(example, folder):
+    leftovers = shutil.ignore_patterns("build", "dist")
+    return shutil.copytree(ROOT / "examples" / example, folder / example, ignore=leftovers)
+
+
+@pytest.fixture(scope="module")
+def acme(prefix, tmp_path_factory):
+    return build(copy_of("plugin", tmp_path_factory.mktemp("acme")), prefix) / "acme.json"
+
+
+@pytest.fixture(scope="module")
+def with_acme(acme):
+    return hf.ContextBuilder(cpu_threads=2).load_plugin(acme).build()
+
+
+def test_the_plugin_exports_one_symbol_and_does_not_link_the_host(acme):
+    library = acme.with_name("libacme.so")
+    assert run("nm", "-D", "--defined-only", "-j", library).split() == ["hyperfold_plugin"]
+    assert "libhyperfold" not in run("readelf", "-d", library)
+
+
+def test_acme_copies_any_layout_and_checks_lengths(with_acme):
+    def copy(x, out):
+        bindings = {hf.OperandRole.INPUT_0: x, hf.OperandRole.OUTPUT: out}
+        return with_acme.execute("acme.copy@1", bindings)
+
+    for x in layouts(random((4, 3, 5), "float32")):
+        assert np.array_equal(copy(x, np.zeros(x.shape, "float32", "F")), x)
+    with pytest.raises(ValueError, match=r"acme\.copy"):
+        copy(np.zeros(3, "float32"), np.zeros(2, "float32"))
+
+
+@pytest.mark.parametrize("dtype", DTYPES)
+def test_acme_takes_small_products_with_batching_threads_and_adaptation(with_acme, dtype):
+    a, b = random((300, 16, 7), dtype), random((9, 7), dtype).T
+    assert_close(hf.matmul(a, b, context=with_acme), wide(a) @ wide(b), n=7)
+    explanation = with_acme.explain(hf.matmul, a, b)
+    assert (explanation.plugin, explanation.threads) == ("acme", 2)
+    adapted = [line.partition(":")[0] for line in explanation.adaptations]
+    assert adapted == (["a", "b", "out"] if np.iscomplexobj(a) else ["b"])
+
+
+@pytest.mark.parametrize("n", [16, 17])
+def test_matrix_power_uses_acme_for_the_shapes_that_it_accepts(with_acme, n):
+    a = random((n, n))
+    with with_acme.trace() as trace:
+        assert_close(hf.matrix_power(a, 5, context=with_acme), np.linalg.matrix_power(a, 5), n=n)
+    products = [event.plugin for event in trace if event.operation == "hyperfold.matmul@1"]
+    assert [plugin == "acme" for plugin in products] == [n == 16] * 3
+
+
+def test_the_tour_runs_and_the_check_passes(acme):
+    result = run_python(ROOT / "examples/plugin/tour.py", acme)
+    assert (result.returncode, result.stderr) == (0, ""), result.stdout
+    assert "a side is longer than 16" in result.stdout
+    check = result.stdout.partition("== The conformance check")[2]
+    assert "acme.copy@1" in check
+    assert "hyperfold.matmul@1" in check
+    assert " 0 failures" in check
+
+
+def test_the_plugin_builds_as_a_wheel(prefix, tmp_path):
+    command = [sys.executable, "-m", "build", "--wheel", "--no-isolation", "--outdir", tmp_path]
+    run(*command, copy_of("plugin", tmp_path), f"-Ccmake.define.Hyperfold_ROOT={prefix}")
+    (wheel,) = tmp_path.glob("acme_kernels-1.0.0-py3-none-*.whl")
+    with zipfile.ZipFile(wheel) as archive:
+        assert b"Requires-Dist" not in archive.read("acme_kernels-1.0.0.dist-info/METADATA")
+        archive.extractall(tmp_path / "site")
+    script = (
+        "import acme_kernels, hyperfold as hf;"
+        "print(hf.ContextBuilder().load_plugin(acme_kernels.MANIFEST).build().plugins()[-1].id)"
+    )
+    assert run(sys.executable, "-c", script, cwd=tmp_path / "site") == "acme\n"
+
+
+def test_the_embedding_example_runs_without_python(prefix, acme, tmp_path):
+    program = build(copy_of("embed", tmp_path), prefix) / "embed"
+    assert "libpython" not in run("ldd", program)
+    output = run(program)
+    assert str(prefix / "lib/hyperfold/plugins") in output
+    assert "x = 1, 2\n" in output
+    assert "row peaks of a^2 = 5, 10\n" in output
+    assert "as expected, hyperfold.inv: a is singular" in output
+    assert "this call's is from acme\n" in run(program, acme)
+
+
+def write_the_guides_files(folder):
+    """Each is a fenced block that follows its name and a colon. Returns the first shell block."""
+    guide = (ROOT / "docs/plugins.md").read_text()
+    for name, text in re.findall(r"`([\w.]+)`:\n\n```\w+\n(.*?)```", guide, re.DOTALL):
+        (folder / name).write_text(text)
+    return re.search(r"```sh\n(.*?)```", guide, re.DOTALL)[1]
+
+
+def test_the_guide_leads_to_a_loaded_and_checked_kernel(tmp_path):
+    commands = write_the_guides_files(tmp_path)
+    path = os.pathsep.join([str(Path(sys.executable).parent), os.environ["PATH"]])
+    output = run("bash", "-ec", commands, cwd=tmp_path, PATH=path)
+    assert "[[0. 2.]\n [0. 4.]]" in output
+    assert " 0 failures" in output
+
+
+def test_cmake_reads_a_manifest_in_the_loaders_dialect(prefix, tmp_path):
+    write_the_guides_files(tmp_path)
+    manifest = json.loads((tmp_path / "demo.json").read_text()) | {"library": "lib dir/libdémo.so"}
+    members = json.dumps(manifest, indent=2).strip("{}")
+    text = f'// Mine\n{{{members}, /* a; [b */ "requires": [ // why\n"operations",],}} // end'
+    (tmp_path / "demo.json").write_text(text, encoding="utf-8-sig", newline="\r\n")
+    context = hf.ContextBuilder().load_plugin(build(tmp_path, prefix) / "demo.json").build()
+    assert context.describe("demo.relu@1").provenance.id == "demo"
