@@ -111,7 +111,9 @@ struct Sqrt {
       // The root's larger part comes from a sum of magnitudes, which cannot cancel.
       const Vec<T> squared = squared_magnitudes(x);
       const Vec<T> larger = square_root((square_root(squared) + absolute(real_parts(x))) / 2);
-      const Vec<T> smaller = absolute(imaginary_parts(x)) / (2 * larger);
+      // On the imaginary axis the two parts are equal, which the division's rounding would spoil.
+      const Vec<T> smaller =
+          real_parts(x) == 0 ? larger : absolute(imaginary_parts(x)) / (2 * larger);
       const IntVec<T> is_real_lane = generate<IntVec<T>>([](int lane) { return lane % 2 - 1; });
       const Vec<T> magnitudes = (real_parts(x) >= 0) == is_real_lane ? larger : smaller;
       const IntVec<T> sign =
