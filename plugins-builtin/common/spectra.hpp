@@ -2,7 +2,8 @@
 // with no empty side, which it may destroy. A null `data` means that vectors are not wanted.
 //
 //   eigh(call, a, Real<T>* ascending_values, vectors), from the lower triangle
-//   eig(call, a, Complex<T>* values, Matrix<Complex<T>> vectors), with vectors of any length
+//   eig(call, a, Complex<T>* values, Matrix<Complex<T>> vectors, bool may_balance), with vectors
+//       of any length; it returns whether balancing scaled the matrix
 //   svd(call, a, Real<T>* descending_values, u, vh), where a is square or tall
 #pragma once
 
@@ -60,6 +61,42 @@ void normalise_eigenvector(Vector<Z> x) {
   }
 }
 
+/// Whether ‖A v − λ v‖₁ is a small multiple of n ε ‖A‖₁ ‖v‖₁ for every eigenpair.
+template <class T>
+bool residuals_are_small(const Call& call, Matrix<T> a, const Complex<T>* values,
+                         Matrix<Complex<T>> vectors) {
+  using Z = Complex<T>;
+  const Index n = a.rows;
+  Real<T> norm = 0;
+  for (Index j = 0; j < n; ++j) {
+    norm = std::max(norm, vector_norm<T>(a.column(j), 1));
+  }
+  const Real<T> limit = 8 * static_cast<Real<T>>(n) * epsilon<T> * norm;
+  Scratch scratch(call);
+  Z* residual = scratch.array<Z>(n);
+  for (Index k = 0; k < n; ++k) {
+    call.check_cancelled();
+    const Vector<Z> v = vectors.column(k);
+    std::transform(v.data, v.data + n, residual,
+                   [&](Z part) { return -multiply(values[k], part); });
+    for (Index j = 0; j < n; ++j) {
+      const T* column = &a(0, j);
+      const Z weight = v[j];
+      for (Index i = 0; i < n; ++i) {
+        if constexpr (is_complex<T>) {
+          residual[i] += multiply(column[i], weight);
+        } else {
+          residual[i] += column[i] * weight;
+        }
+      }
+    }
+    if (!(vector_norm<Z>({residual, n}, 1) <= limit * vector_norm<Z>(v, 1))) {
+      return false;
+    }
+  }
+  return true;
+}
+
 template <class Backend, class T>
 void general_spectrum(const Call& call, Matrix<const T> a, Vector<Complex<T>> values,
                       const Matrix<Complex<T>>* vectors) {
@@ -71,12 +108,22 @@ void general_spectrum(const Call& call, Matrix<const T> a, Vector<Complex<T>> va
   }
   auto* found = scratch.array<Complex<T>>(a.rows);
   const Matrix<Complex<T>> columns = stand_in(scratch, vectors);
-  Backend::eig(call, work.matrix, found, columns);
-  work.restore(found, values);
-  if (vectors != nullptr) {
-    for (Index j = 0; j < a.rows; ++j) {
+  const auto solve = [&](Matrix<T> matrix, bool may_balance) {
+    const bool scaled = Backend::eig(call, matrix, found, columns, may_balance);
+    for (Index j = 0; j < columns.columns; ++j) {
       normalise_eigenvector(columns.column(j));
     }
+    return scaled;
+  };
+  if (solve(work.matrix, true) && vectors != nullptr) {
+    // Undoing the balance can magnify the errors in an eigenvector's small components.
+    const WorkingCopy<T> original(scratch, a, Problem::General);
+    if (!residuals_are_small(call, original.matrix, found, columns)) {
+      solve(original.matrix, false);
+    }
+  }
+  work.restore(found, values);
+  if (vectors != nullptr) {
     copy_tiled(columns, *vectors);
   }
 }
@@ -162,22 +209,21 @@ struct SpectralNames {
 
 template <class Backend>
 void add_spectra(Registry& registry, const SpectralNames& names, std::uint32_t order) {
-  const auto balanced = [&](const char* work, const char* space) {
-    return Algorithm{names.general,
-                     work,
-                     space,
-                     HF_CONDITIONALLY_STABLE,
-                     order,
-                     HF_PRECISION_NATIVE,
-                     "Backward stable for the balanced matrix."};
+  const auto general = [&](const char* work, const char* space, const char* note) {
+    return Algorithm{names.general,       work, space, HF_CONDITIONALLY_STABLE, order,
+                     HF_PRECISION_NATIVE, note};
   };
+  const Algorithm eig =
+      general("13*n^3", "7*n^2",
+              "Balances the matrix, and starts again without that if a residual is too large.");
+  const Algorithm eigvals = general("5*n^3", "n^2", "Backward stable for the balanced matrix.");
   for_each_type(Numbers{}, [&]<class T>() {
     registry.add_kernel<Eigh<Backend, T>>(
         "hyperfold.eigh", {names.hermitian, "4*n^3", "4*n^2", HF_BACKWARD_STABLE, order});
     registry.add_kernel<Eigvalsh<Backend, T>>(
         "hyperfold.eigvalsh", {names.hermitian, "n^3", "n^2", HF_BACKWARD_STABLE, order});
-    registry.add_kernel<Eig<Backend, T>>("hyperfold.eig", balanced("13*n^3", "6*n^2"));
-    registry.add_kernel<Eigvals<Backend, T>>("hyperfold.eigvals", balanced("5*n^3", "n^2"));
+    registry.add_kernel<Eig<Backend, T>>("hyperfold.eig", eig);
+    registry.add_kernel<Eigvals<Backend, T>>("hyperfold.eigvals", eigvals);
     registry.add_kernel<Svd<Backend, T>>(
         "hyperfold.svd",
         {names.singular, "7*m*n*k", "m*n + m*p + q*n + 5*k^2", HF_BACKWARD_STABLE, order});

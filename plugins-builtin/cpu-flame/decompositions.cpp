@@ -125,24 +125,36 @@ struct Decompositions : Backend {
   }
 
   template <class T>
-  static void eig(const Call& call, Matrix<T> a, Complex<T>* values, Matrix<Complex<T>> vectors) {
+  static bool eig(const Call& call, Matrix<T> a, Complex<T>* values, Matrix<Complex<T>> vectors,
+                  bool may_balance) {
+    using R = Real<T>;
     const Index n = a.rows;
+    const char balancing = may_balance ? 'B' : 'P';
     const char job = vectors.rows > 0 ? 'V' : 'N';
     Scratch scratch(call);
     const Session session(call);
     const Vector<T> work = workspace<T>(scratch, n, n);
-    auto* reals = scratch.array<Real<T>>(2 * n);
+    R* reals = scratch.array<R>(2 * n);
+    R* scales = scratch.array<R>(n);
+    // The rows that balancing scaled, counting from 1; the others it only permuted.
+    Int first = 1;
+    Int last = 0;
+    R unused_real = 0;
+    Int unused_integer = 0;
     if constexpr (is_complex<T>) {
-      run<T>(geev, 'N', job, n, a.data, n, values, work.data, Index{1}, vectors.data, n, work.data,
-             work.size, reals);
+      run<T>(complex_geevx, balancing, 'N', job, 'N', n, a.data, n, values, work.data, Index{1},
+             vectors.data, n, &first, &last, scales, &unused_real, &unused_real, &unused_real,
+             work.data, work.size, reals);
     } else {
       const Matrix<T> packed = common::by_columns<T>(scratch, vectors.rows, vectors.columns);
-      run<T>(geev, 'N', job, n, a.data, n, reals, reals + n, work.data, Index{1}, packed.data, n,
-             work.data, work.size);
+      run<T>(real_geevx, balancing, 'N', job, 'N', n, a.data, n, reals, reals + n, work.data,
+             Index{1}, packed.data, n, &first, &last, scales, &unused_real, &unused_real,
+             &unused_real, work.data, work.size, &unused_integer);
       std::transform(reals, reals + n, reals + n, values,
                      [](T real, T imaginary) { return Complex<T>(real, imaginary); });
       unpack_pairs(packed, reals + n, vectors);
     }
+    return std::any_of(scales + first - 1, scales + last, [](R scale) { return scale != 1; });
   }
 };
 
@@ -151,7 +163,7 @@ struct Decompositions : Backend {
 void add_decompositions(Registry& registry) {
   common::add_qr<Decompositions>(registry, "libflame Householder QR", HF_ORDER_LIBRARY_DEFINED);
   common::add_spectra<Decompositions>(
-      registry, {"libflame hetrd and stedc", "libflame geev", "libflame labrd and bdsdc"},
+      registry, {"libflame hetrd and stedc", "libflame geevx", "libflame labrd and bdsdc"},
       HF_ORDER_LIBRARY_DEFINED);
 }
 

@@ -72,7 +72,9 @@ HYPERFOLD_ROUTINE(larf, 9, slarf_, dlarf_, clarf_, zlarf_);
 HYPERFOLD_ROUTINE(larft, 9, slarft_, dlarft_, clarft_, zlarft_);
 HYPERFOLD_ROUTINE(larfb, 15, slarfb_, dlarfb_, clarfb_, zlarfb_);
 HYPERFOLD_ROUTINE(labrd, 13, slabrd_, dlabrd_, clabrd_, zlabrd_);
-HYPERFOLD_ROUTINE(geev, 14, sgeev_, dgeev_, cgeev_, zgeev_);
+// The real and the complex versions take different arguments.
+HYPERFOLD_ROUTINE(real_geevx, 23, sgeevx_, dgeevx_, sgeevx_, dgeevx_);
+HYPERFOLD_ROUTINE(complex_geevx, 22, cgeevx_, zgeevx_, cgeevx_, zgeevx_);
 // Under the usual names libflame has its own real versions of these, which lose orthogonality on
 // subnormal columns, divide by a zero τ, and cost microseconds to enter. These are LAPACK's.
 HYPERFOLD_ROUTINE(ungqr, 9, sorgqr_fla, dorgqr_fla, cungqr_fla, zungqr_fla);

@@ -30,8 +30,14 @@ struct Decompositions : Backend {
   }
 
   template <class T>
-  static void eig(const Call& call, Matrix<T> a, Complex<T>* values, Matrix<Complex<T>> vectors) {
-    solve_general(call, a, values, vectors);
+  static bool eig(const Call& call, Matrix<T> a, Complex<T>* values, Matrix<Complex<T>> vectors,
+                  bool may_balance) {
+    Scratch scratch(call);
+    const Vector<Real<T>> scales = scratch.vector<Real<T>>(a.rows);
+    fill(scales, 1);
+    const bool scaled = may_balance && balance(a, scales);
+    solve_general(call, a, scales, values, vectors);
+    return scaled;
   }
 
   template <class T>

@@ -7,11 +7,11 @@ namespace scalar {
 
 /// Overwrites `a` with D⁻¹ a D, with powers of two in D that even out its rows and columns. That
 /// lowers the norm, and with it the errors, when the unknowns have very different units.
+/// `scales` starts as ones and becomes D. Returns whether anything changed.
 template <class T>
-void balance(Matrix<T> a, Vector<Real<T>> scales) {
+bool balance(Matrix<T> a, Vector<Real<T>> scales) {
   using R = Real<T>;
   constexpr int widest = std::numeric_limits<R>::max_exponent / 3;
-  fill(scales, 1);
   for (bool changed = true; changed;) {
     changed = false;
     for (Index k = 0; k < a.rows; ++k) {
@@ -33,6 +33,7 @@ void balance(Matrix<T> a, Vector<Real<T>> scales) {
       }
     }
   }
+  return std::any_of(scales.data, scales.data + scales.size, [](R scale) { return scale != 1; });
 }
 
 /// Makes the 2x2 block at k triangular, with its eigenvalues on the diagonal. For a real block they
@@ -78,14 +79,14 @@ void substitute_back(Matrix<Z> t, Index k, Z* x) {
   }
 }
 
+/// Of D a D⁻¹, where `scales` is the diagonal of D.
 template <class T>
-void solve_general(const Call& call, Matrix<T> a, Complex<T>* values, Matrix<Complex<T>> vectors) {
+void solve_general(const Call& call, Matrix<T> a, Vector<Real<T>> scales, Complex<T>* values,
+                   Matrix<Complex<T>> vectors) {
   using Z = Complex<T>;
   const Index n = a.rows;
   Scratch scratch(call);
-  const Vector<Real<T>> scales = scratch.vector<Real<T>>(n);
   const Matrix<T> schur_vectors = common::by_columns<T>(scratch, vectors.rows, vectors.columns);
-  balance(a, scales);
   Schur<T>(a, schur_vectors).compute(call);
 
   const Matrix<Z> t = common::by_columns<Z>(scratch, n, n);
