@@ -1,8 +1,9 @@
 // Kernels that compare or select, and do no arithmetic worth tuning.
 #pragma once
 
+#include <array>
+#include <functional>
 #include <hyperfold/plugin.hpp>
-#include <tuple>
 
 namespace common {
 
@@ -33,11 +34,14 @@ struct VectorEqual {
 
 template <class T>
 struct TruncateSpectrum {
-  static void run(const Call& call, Vector<const T> values, Vector<T> divisors, Index& rank,
-                  T& full_rank) {
+  static void run(const Call&, Vector<const T> values, const T& rcond, Vector<T> divisors,
+                  Index& rank, T& full_rank) {
+    if (!(rcond >= 0)) {
+      refuse("rcond holds a negative number or NaN; expected 0 or more");
+    }
     rank = 0;
     for (Index i = 0; i < values.size; ++i) {
-      const bool kept = values[i] > call.real(0) * values[0];
+      const bool kept = values[i] > rcond * values[0];
       divisors[i] = kept ? values[i] : infinity<T>;
       rank += kept ? 1 : 0;
     }
@@ -48,12 +52,31 @@ struct TruncateSpectrum {
 template <class T>
 struct SelectDominant {
   static void run(const Call&, Eigen<const T> eig, T& value, Vector<T> vector) {
-    const auto key = [&](Index i) {
-      return std::tuple(std::abs(eig.values[i]), eig.values[i].real(), eig.values[i].imag());
+    using R = Real<T>;
+    const Index n = eig.values.size;
+    // Halved, so that no magnitude overflows.
+    const auto keys = [&](Index i) {
+      const T half = eig.values[i] / R{2};
+      return std::array{std::abs(half), half.real(), half.imag(), std::abs(half)};
     };
+    // Eigenvalues that tie in exact arithmetic differ by their rounding errors. Each key in turn
+    // raises a bar that the candidates must clear; the last one, with no slack, leaves the winner.
+    std::array<R, 4> bars;
+    bars.fill(-infinity<R>);
+    R slack = 0;
     Index best = 0;
-    for (Index i = 1; i < eig.values.size; ++i) {
-      best = key(i) > key(best) ? i : best;
+    for (std::size_t key = 0; key < bars.size(); ++key) {
+      for (Index i = 0; i < n; ++i) {
+        if (const auto own = keys(i);
+            own[key] > bars[key] && std::ranges::equal(own, bars, std::greater_equal{})) {
+          bars[key] = own[key];
+          best = i;
+        }
+      }
+      if (key == 0 && std::isfinite(bars[0])) {
+        slack = 16 * std::sqrt(static_cast<R>(n)) * epsilon<R> * bars[0];
+      }
+      bars[key] -= slack;
     }
     value = eig.values[best];
     copy(eig.vectors.column(best), vector);

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "common/norms.hpp"
+#include "common/scaling.hpp"
 #include "common/triangular.hpp"
 
 namespace common {
@@ -81,22 +82,30 @@ Real<T> reciprocal_condition(const Call& call, Conjugable<T> l, bool unit_diagon
                              Conjugable<T> u) {
   Scratch scratch(call);
   const Vector<T> work = scratch.vector<T>(l.rows());
-  const Real<T> norm = estimate_norm(work, [&](Vector<T> x, bool adjoint) {
-    multiply_triangular(adjoint ? l.adjoint() : u, false, adjoint && unit_diagonal, x);
-    multiply_triangular(adjoint ? u.adjoint() : l, true, !adjoint && unit_diagonal, x);
-  });
+  const auto multiply_by = [](Vector<T> x, Real<T> factor) {
+    std::transform(x.data, x.data + x.size, x.data, [=](T element) { return element * factor; });
+  };
+  const auto norm_times = [&](Real<T> factor) {
+    return estimate_norm(work, [&](Vector<T> x, bool adjoint) {
+      multiply_by(x, factor);
+      multiply_triangular(adjoint ? l.adjoint() : u, false, adjoint && unit_diagonal, x);
+      multiply_triangular(adjoint ? u.adjoint() : l, true, !adjoint && unit_diagonal, x);
+    });
+  };
+  // ‖A‖ can overflow though every element is finite.
+  const Real<T> plain_norm = norm_times(1);
+  const Real<T> scale = safe_scale(plain_norm);
+  const Real<T> norm = scale == 1 ? plain_norm : norm_times(scale);
   if (work.size == 0 || !(norm > 0)) {
     return work.size == 0 ? 1 : norm;
   }
-  // Inverting A / ‖A‖ gives the condition number itself, which is in range whatever A's scale.
+  // Inverting A / ‖A‖ gives the condition number itself, which is in range whatever A's size.
   const Real<T> condition = estimate_norm(work, [&](Vector<T> x, bool adjoint) {
-    for (Index i = 0; i < x.size; ++i) {
-      x[i] *= norm;
-    }
+    multiply_by(x, norm);
     Backend::solve(call, adjoint ? u.adjoint() : l, true, !adjoint && unit_diagonal, as_column(x));
     Backend::solve(call, adjoint ? l.adjoint() : u, false, adjoint && unit_diagonal, as_column(x));
   });
-  return condition > 0 ? 1 / condition : 0;
+  return condition > 0 ? scale / condition : 0;
 }
 
 template <class Backend, class T>

@@ -1,5 +1,7 @@
 #include "backend.hpp"
 #include "common/comparisons.hpp"
+#include "common/scaling.hpp"
+#include "common/structure.hpp"
 
 namespace scalar {
 namespace {
@@ -72,6 +74,8 @@ void add_elementwise(Registry& registry) {
   registry.add_kernels<Fill>(Numbers{}, "hyperfold.fill", exact("1"));
   registry.add_kernels<Transpose>(Numbers{}, "hyperfold.transpose", exact("m*n"));
   common::add_comparisons(registry);
+  common::add_scaling(registry);
+  common::add_structure(registry);
 }
 
 }  // namespace scalar

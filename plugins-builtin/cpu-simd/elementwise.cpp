@@ -1,5 +1,7 @@
 #include "arithmetic.hpp"
 #include "common/comparisons.hpp"
+#include "common/scaling.hpp"
+#include "common/structure.hpp"
 #include "copy.hpp"
 #include "kernels.hpp"
 
@@ -160,6 +162,8 @@ void add_elementwise(Registry& registry) {
   registry.add_kernels<Fill>(Numbers{}, "hyperfold.fill", exact("vector loop", "1"));
   registry.add_kernels<Transpose>(Numbers{}, "hyperfold.transpose", exact("register tiles", "m*n"));
   common::add_comparisons(registry);
+  common::add_scaling(registry);
+  common::add_structure(registry);
 }
 
 }  // namespace simd

@@ -104,7 +104,8 @@ void add_eigensolvers(Registry& registry) {
   });
 
   constexpr const char* tie_note =
-      "Among equal magnitudes the largest real part wins, then the largest imaginary part.";
+      "Among equal magnitudes the largest real part wins, then the largest imaginary part. "
+      "Differences up to 16 sqrt(n) eps times the largest magnitude count as none.";
   constexpr hf_operand value = output("eigenvalue", HF_SCALAR, nullptr, HF_RULE_COMPLEX);
   constexpr hf_operand vector = output("eigenvector", HF_VECTOR, "n", HF_RULE_COMPLEX);
   registry.add_contract({.operation = "hyperfold.select_dominant",
@@ -131,6 +132,27 @@ void add_eigensolvers(Registry& registry) {
                [](Composer& c) { find_dominant(c, c.temporary({}, c[1].dtype), c[1]); });
 }
 
+void add_hermitian_svd(Registry& registry) {
+  const auto add = [&](const char* operation, std::vector<hf_operand> operands,
+                       void (*body)(Composer&), const char* work) {
+    compose(registry,
+            {.operation = operation,
+             .operands = std::move(operands),
+             .flags = HF_WIDEN_HALVES,
+             .requirements = {finite, hermitian},
+             .note = "From the lower triangle. Singular values descend."},
+            {body}, {"mirror, then decompose", work, "n^2", HF_BACKWARD_STABLE});
+  };
+  add(
+      "hyperfold.svd_hermitian",
+      {square, output("U", HF_MATRIX, "n,n"), output("S", HF_VECTOR, "n", HF_RULE_REAL),
+       output("Vh", HF_MATRIX, "n,n")},
+      [](Composer& c) { c.run(op("svd"), {mirrored(c, c[0]), c[1], c[2], c[3]}); }, "7*n^3");
+  add(
+      "hyperfold.svdvals_hermitian", {square, output("out", HF_VECTOR, "n", HF_RULE_REAL)},
+      [](Composer& c) { c.run(op("svdvals"), {mirrored(c, c[0]), c[1]}); }, "2*n^3");
+}
+
 }  // namespace
 
 void add_decompositions(Registry& registry) {
@@ -155,6 +177,7 @@ void add_decompositions(Registry& registry) {
       .requirements = {finite},
       .note = "Singular values descend; k is min(m, n).",
   });
+  add_hermitian_svd(registry);
 }
 
 }  // namespace operations

@@ -57,6 +57,12 @@ void add_elementwise(Registry& registry) {
 
   constexpr hf_operand flipped = output("out", HF_MATRIX, "n,m");
   registry.add_contract({"hyperfold.transpose", {rectangle, flipped}});
+  registry.add_contract({
+      .operation = "hyperfold.mirror_lower",
+      .operands = {square, square_result},
+      .note =
+          "The Hermitian matrix with the lower triangle of a, and the real part of its diagonal.",
+  });
   compose(registry, {"hyperfold.adjoint", {rectangle, flipped}}, {adjoint},
           exact("conjugated transpose", "m*n"));
   compose(registry, {"hyperfold.eye", {square_result}}, {eye}, exact("two fills", "n^2"));

@@ -1,6 +1,7 @@
 // The matrix exponential by scaling and squaring a diagonal Padé approximant. The scaling follows
 // the norms of powers of A, which for a non-normal matrix can be far below the powers of its norm:
-// each needless squaring would double the error.
+// each needless squaring would double the error. For a triangle, two diagonals of every square are
+// known in closed form, so no scaling is too much for them.
 #include "operations.hpp"
 
 namespace operations {
@@ -31,66 +32,136 @@ int halvings_to(double limit, double size) {
 class Exponential {
  public:
   explicit Exponential(Composer& composer)
-      : c_(composer), n_(composer[0].rows()), single_(real_dtype(composer.dtype()) == HF_FLOAT32) {}
+      : c_(composer),
+        a_(composer[0]),
+        out_(composer[1]),
+        n_(a_.rows()),
+        single_(real_dtype(composer.dtype()) == HF_FLOAT32) {}
 
   void compute() {
-    const double norm = norm_of(c_[0]);
-    if (!std::isfinite(norm)) {
-      c_.run(op("fill"), {c_[1]}, {real_value(not_a_number<double>)});
+    scaled_ = a_;
+    norm_ = norm_of(a_);
+    if (std::isinf(norm_)) {
+      // Perhaps only the sum of a row has overflowed.
+      halve(static_cast<int>(std::bit_width(static_cast<std::uint64_t>(n_))) + 1);
+      norm_ = norm_of(scaled_);
+    }
+    if (!std::isfinite(norm_)) {
+      c_.run(op("fill"), {out_}, {real_value(not_a_number<double>)});
       return;
     }
-    approximant_ = single_                                ? single_precision
-                   : norm <= double_precision_small.reach ? double_precision_small
-                                                          : double_precision;
+    find_structure();
+    if (diagonal_) {
+      c_.run(op("fill"), {out_}, {real_value(0)});
+      correct(out_, 0);
+      return;
+    }
+    approximant_ = single_                                 ? single_precision
+                   : norm_ <= double_precision_small.reach ? double_precision_small
+                                                           : double_precision;
     powers_ = c_.temporary({4, n_, n_});
-    take_powers(c_[0]);
-    const int squarings = choose_squarings(norm);
-    const View a = squarings == 0 ? c_[0] : scale_down(squarings);
+    take_powers();
+    if (norm_ > approximant_.reach) {
+      scale_down();
+    }
 
     // Results alternate between two buffers, such that the last lands in the output.
-    const std::array buffers{c_[1], c_.temporary({n_, n_})};
-    approximate(a, buffers[squarings % 2]);
-    for (int left = squarings; left > 0; --left) {
+    const std::array buffers{out_, c_.temporary({n_, n_})};
+    approximate(buffers[squarings_ % 2]);
+    for (int left = squarings_; left > 0; --left) {
+      correct(buffers[left % 2], left);
       c_.run(op("matmul"), {buffers[left % 2], buffers[left % 2], buffers[(left - 1) % 2]});
     }
+    correct(out_, 0);
   }
 
  private:
   /// A rehearsal assumes a norm that needs every step.
   double norm_of(const View& a) { return c_.read(mixed_norm(c_, a, 1, infinity<double>), 100); }
 
+  /// Makes a lower triangle an upper one, whose zeros elimination keeps exact: it never pivots.
+  void find_structure() {
+    const View lower = real_temporary(c_, {});
+    const View upper = real_temporary(c_, {});
+    c_.run(op("bandwidth"), {a_, lower, upper});
+    const bool zero_below = c_.read(lower, 0) == 0;
+    const bool zero_above = c_.read(upper, 1) == 0;
+    diagonal_ = zero_below && zero_above;
+    triangular_ = zero_below || zero_above;
+    if (zero_above && !zero_below) {
+      for (View* view : {&a_, &scaled_, &out_}) {
+        *view = view->transposed();
+      }
+    }
+  }
+
+  /// `x` approximates the exponential of A / 2^halvings.
+  void correct(const View& x, int halvings) {
+    if (triangular_) {
+      c_.run(op("correct_exponential"), {a_, x}, {integer_value(-halvings)});
+    }
+  }
+
+  /// Halves the scaled matrix `count` more times, each of which a squaring will undo.
+  void halve(int count) {
+    const View factor = c_.constant(std::ldexp(1.0, -count), real_dtype(c_.dtype()));
+    const View larger = std::exchange(scaled_, c_.temporary({n_, n_}));
+    c_.run(op("scale"), {larger, factor.with_axis(0).with_axis(0), scaled_});
+    norm_ = std::ldexp(norm_, -count);
+    squarings_ += count;
+  }
+
   /// I, A², A⁴ and A⁶.
-  void take_powers(const View& a) {
+  void take_powers() {
     c_.run(op("eye"), {powers_[0]});
-    c_.run(op("matmul"), {a, a, powers_[1]});
+    c_.run(op("matmul"), {scaled_, scaled_, powers_[1]});
     c_.run(op("matmul"), {powers_[1], powers_[1], powers_[2]});
     c_.run(op("matmul"), {powers_[2], powers_[1], powers_[3]});
   }
 
-  int choose_squarings(double norm) {
-    const int most = halvings_to(approximant_.reach, norm);
-    if (most == 0) {
-      return 0;
+  /// How fast the powers grow. Halves the matrix until they are finite, in steps so short that the
+  /// sixth power, having overflowed, stays above 1.
+  double growth_of_powers() {
+    while (true) {
+      const double fourth = norm_of(powers_[2]);
+      const double sixth = norm_of(powers_[3]);
+      if (std::isfinite(fourth) && std::isfinite(sixth)) {
+        return std::max(std::pow(fourth, 1.0 / 4), std::pow(sixth, 1.0 / 6));
+      }
+      halve(single_ ? 20 : 168);
+      take_powers();
     }
-    const double fourth = norm_of(powers_[2]);
-    const double sixth = norm_of(powers_[3]);
-    powers_overflowed_ = !std::isfinite(fourth) || !std::isfinite(sixth);
-    const int least = powers_overflowed_
-                          ? most
-                          : halvings_to(approximant_.reach, std::max(std::pow(fourth, 1.0 / 4),
-                                                                     std::pow(sixth, 1.0 / 6)));
-    return least >= most ? most : std::clamp(squarings_against_rounding(norm), least, most);
+  }
+
+  /// Brings the scaled matrix and its powers within the approximant's reach.
+  void scale_down() {
+    const int least = halvings_to(approximant_.reach, growth_of_powers());
+    const int most = halvings_to(approximant_.reach, norm_);
+    const int count = least >= most ? most : std::clamp(halvings_against_rounding(), least, most);
+    if (count == 0) {
+      return;
+    }
+    halve(count);
+    const std::array factors{1.0, std::ldexp(1.0, -2 * count), std::ldexp(1.0, -4 * count),
+                             std::ldexp(1.0, -6 * count)};
+    if (factors[3] < (single_ ? tiny<float> : tiny<double>)) {
+      take_powers();
+    } else {
+      const View column = c_.constants(factors, real_dtype(c_.dtype())).with_axis(1).with_axis(1);
+      const View unscaled = std::exchange(powers_, c_.temporary({4, n_, n_}));
+      c_.run(op("scale"), {unscaled, column, powers_});
+    }
   }
 
   /// Powers may be small only through cancellation, which rounding errors do not share. So the
   /// series' first neglected term must also be negligible for |A|.
-  int squarings_against_rounding(double norm) {
+  int halvings_against_rounding() {
     const View magnitudes = real_temporary(c_, {n_, n_});
     const View scaled = c_.temporary({n_, n_}, HF_FLOAT64);
     const View rows = c_.temporary({2, n_, 1}, HF_FLOAT64);
-    c_.run(op("norm"), {c_[0].with_axis(2), magnitudes}, {real_value(1)});
+    c_.run(op("norm"), {scaled_.with_axis(2), magnitudes}, {real_value(1)});
     c_.run(op("scale"),
-           {magnitudes, c_.constant(1 / norm, HF_FLOAT64).with_axis(0).with_axis(0), scaled});
+           {magnitudes, c_.constant(1 / norm_, HF_FLOAT64).with_axis(0).with_axis(0), scaled});
     c_.run(op("fill"), {rows[0]}, {real_value(1)});
     const int m = approximant_.degree;
     for (int step = 0; step <= 2 * m; ++step) {
@@ -98,28 +169,11 @@ class Exponential {
     }
     const double last = coefficients(m)[m];
     const double term = last * last / (2 * m + 1) * norm_of(rows[1]);
-    return halvings_to(1, norm * std::pow(term / (single_ ? 0x1p-24 : 0x1p-53), 0.5 / m));
-  }
-
-  /// Returns A / 2^squarings, and makes the powers those of that.
-  View scale_down(int squarings) {
-    const hf_dtype real = real_dtype(c_.dtype());
-    const double factor = std::ldexp(1.0, -squarings);
-    const View a = c_.temporary({n_, n_});
-    c_.run(op("scale"), {c_[0], c_.constant(factor, real).with_axis(0).with_axis(0), a});
-    const std::array factors{1.0, std::pow(factor, 2), std::pow(factor, 4), std::pow(factor, 6)};
-    if (powers_overflowed_ || factors[3] < (single_ ? tiny<float> : tiny<double>)) {
-      take_powers(a);
-    } else {
-      const View unscaled = std::exchange(powers_, c_.temporary({4, n_, n_}));
-      c_.run(op("scale"),
-             {unscaled, c_.constants(factors, real).with_axis(1).with_axis(1), powers_});
-    }
-    return a;
+    return halvings_to(1, norm_ * std::pow(term / (single_ ? 0x1p-24 : 0x1p-53), 0.5 / m));
   }
 
   /// With U the odd terms and V the even ones, the approximant is (V − U)⁻¹ (V + U).
-  void approximate(const View& a, const View& result) {
+  void approximate(const View& result) {
     const std::array<double, 14> b = coefficients(approximant_.degree);
     const std::array weights{b[1], b[3], b[5],  b[7],  b[0], b[2], b[4],  b[6],
                              0.0,  b[9], b[11], b[13], 0.0,  b[8], b[10], b[12]};
@@ -138,40 +192,62 @@ class Exponential {
       sums = sums.slice(2, 2);
     }
     const View odd = powers_[2];
-    c_.run(op("matmul"), {a, sums[0], odd});
+    c_.run(op("matmul"), {scaled_, sums[0], odd});
     c_.run(op("subtract"), {sums[1], odd, spare[0]});
     c_.run(op("add"), {sums[1], odd, spare[1]});
-
-    // The two commute, so the transposed system serves as well. Elimination keeps the zeros of an
-    // upper triangle exact, but pivoting would blur those of a lower one.
-    if (n_ > 1 && c_.read(mixed_norm(c_, a[0].slice(1, n_ - 1).with_axis(0), 1, 1), 1) == 0) {
-      c_.run(op("solve"), {spare[0].transposed(), spare[1].transposed(), result.transposed()});
-    } else {
-      c_.run(op("solve"), {spare[0], spare[1], result});
-    }
+    c_.run(op("solve"), {spare[0], spare[1], result});
   }
 
   Composer& c_;
+  View a_;
+  View out_;
   Index n_;
   bool single_;
-  Approximant approximant_{};
+  bool triangular_ = false;
+  bool diagonal_ = false;
+  /// A / 2^squarings, its norm and its powers.
+  View scaled_{};
+  double norm_ = 0;
   View powers_{};
-  bool powers_overflowed_ = false;
+  int squarings_ = 0;
+  Approximant approximant_{};
 };
 
 }  // namespace
 
 void add_exponential(Registry& registry) {
-  compose(registry,
-          {.operation = "hyperfold.expm",
-           .operands = {square, square_result},
-           .requirements = {assumed(HF_REQUIRE_FINITE, HF_FOR_DEFINED_RESULT,
-                                    "Otherwise every element of the result is NaN.")}},
-          {[](Composer& c) { Exponential(c).compute(); }, false},
-          {"Pade scaling and squaring", "8*n^3", "15*n^2", HF_CONDITIONALLY_STABLE,
-           HF_ORDER_UNKNOWN, HF_PRECISION_NATIVE,
-           "Each doubling of the norm adds one product. Squaring can amplify errors for a very "
-           "non-normal matrix."});
+  compose(
+      registry,
+      {.operation = "hyperfold.expm",
+       .operands = {square, square_result},
+       .requirements =
+           {assumed(HF_REQUIRE_FINITE, HF_FOR_DEFINED_RESULT,
+                    "Otherwise every element of the result is NaN."),
+            checked(
+                HF_REQUIRE_NONSINGULAR,
+                "Of the approximant's denominator only, which rounding alone can make singular.")}},
+      {[](Composer& c) { Exponential(c).compute(); }, false},
+      {"Pade scaling and squaring", "8*n^3", "15*n^2", HF_CONDITIONALLY_STABLE, HF_ORDER_UNKNOWN,
+       HF_PRECISION_NATIVE,
+       "Each doubling of the norm adds one product. Squaring can amplify errors for a very "
+       "non-normal matrix."});
+
+  registry.add_contract({
+      .operation = "hyperfold.bandwidth",
+      .operands = {square, output("lower", HF_SCALAR, nullptr, HF_RULE_REAL),
+                   output("upper", HF_SCALAR, nullptr, HF_RULE_REAL)},
+      .note = "How far below and above the diagonal there is an element that is not zero.",
+  });
+  hf_operand approximation = output("x", HF_MATRIX, "n,n");
+  approximation.access = HF_READ_WRITE;
+  registry.add_contract({
+      .operation = "hyperfold.correct_exponential",
+      .operands = {square, approximation},
+      .attributes = {integer_attribute("exponent")},
+      .note =
+          "For an upper triangular a, sets x to exp(2^exponent a) below the diagonal, on it and "
+          "just above it. The rest of x is kept.",
+  });
 }
 
 }  // namespace operations

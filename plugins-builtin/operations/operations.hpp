@@ -21,21 +21,23 @@ void add_decompositions(Registry& registry);
 void add_quantum(Registry& registry);
 
 /// The operations that compositions call.
-inline constexpr std::array imports{"hyperfold.add",        "hyperfold.cho_logdet",
-                                    "hyperfold.cho_solve",  "hyperfold.cholesky",
-                                    "hyperfold.divide",     "hyperfold.eig",
-                                    "hyperfold.eye",        "hyperfold.fill",
-                                    "hyperfold.inv",        "hyperfold.less_equal",
-                                    "hyperfold.lu_det",     "hyperfold.lu_factor",
-                                    "hyperfold.lu_logdet",  "hyperfold.lu_slogdet",
-                                    "hyperfold.lu_solve",   "hyperfold.matmul",
-                                    "hyperfold.mixed_norm", "hyperfold.multiply",
-                                    "hyperfold.norm",       "hyperfold.sandwich",
-                                    "hyperfold.scale",      "hyperfold.select_dominant",
-                                    "hyperfold.solve",      "hyperfold.solve_triangular",
-                                    "hyperfold.subtract",   "hyperfold.sum",
-                                    "hyperfold.svd",        "hyperfold.svdvals",
-                                    "hyperfold.transpose",  "hyperfold.truncate_spectrum"};
+inline constexpr std::array imports{"hyperfold.add",          "hyperfold.bandwidth",
+                                    "hyperfold.cho_logdet",   "hyperfold.cho_solve",
+                                    "hyperfold.cholesky",     "hyperfold.correct_exponential",
+                                    "hyperfold.divide",       "hyperfold.eig",
+                                    "hyperfold.eye",          "hyperfold.fill",
+                                    "hyperfold.inv",          "hyperfold.less_equal",
+                                    "hyperfold.lu_det",       "hyperfold.lu_factor",
+                                    "hyperfold.lu_logdet",    "hyperfold.lu_slogdet",
+                                    "hyperfold.lu_solve",     "hyperfold.matmul",
+                                    "hyperfold.mirror_lower", "hyperfold.mixed_norm",
+                                    "hyperfold.multiply",     "hyperfold.norm",
+                                    "hyperfold.safe_scale",   "hyperfold.sandwich",
+                                    "hyperfold.scale",        "hyperfold.select_dominant",
+                                    "hyperfold.solve",        "hyperfold.solve_triangular",
+                                    "hyperfold.subtract",     "hyperfold.sum",
+                                    "hyperfold.svd",          "hyperfold.svdvals",
+                                    "hyperfold.transpose",    "hyperfold.truncate_spectrum"};
 
 /// An import's index. A name that is not in the list does not compile.
 consteval std::uint32_t op(std::string_view name) {
@@ -102,6 +104,13 @@ inline View identity(Composer& c, Index n) {
 inline View mixed_norm(Composer& c, const View& a, double inner, double outer) {
   const View result = c.temporary({}, real_dtype(a.dtype));
   c.run(op("mixed_norm"), {a, result}, {real_value(inner), real_value(outer)});
+  return result;
+}
+
+/// The Hermitian matrix that shares the lower triangle of `a`.
+inline View mirrored(Composer& c, const View& a) {
+  const View result = c.temporary({a.rows(), a.rows()});
+  c.run(op("mirror_lower"), {a, result});
   return result;
 }
 

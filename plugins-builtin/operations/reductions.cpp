@@ -17,6 +17,30 @@ void check_norm(hf_view* views, const hf_value* attributes) {
   check_order("ord", attributes[0].real, std::min(x.extents[0], x.extents[x.rank - 1]));
 }
 
+/// Sets the result's dtype from an attribute, unless that is 0.
+void override_dtype(hf_view& result, const hf_value& attribute) {
+  if (attribute.integer == HF_NO_DTYPE) {
+    return;
+  }
+  const auto dtype = static_cast<hf_dtype>(attribute.integer);
+  if (dtype != attribute.integer || !is_floating_dtype(dtype)) {
+    refuse("dtype is ", attribute.integer, "; expected 0 or a floating-point hf_dtype");
+  }
+  if (is_complex_dtype(result.dtype) && !is_complex_dtype(dtype)) {
+    throw Failure(HF_INVALID_TYPE, "x is complex but dtype is real; expected a complex dtype");
+  }
+  result.dtype = dtype;
+}
+
+void infer_sum(hf_view* views, const hf_value* attributes) {
+  override_dtype(views[1], attributes[0]);
+}
+
+void infer_norm(hf_view* views, const hf_value* attributes) {
+  check_norm(views, attributes);
+  override_dtype(views[1], attributes[1]);
+}
+
 void check_mixed_norm(hf_view* views, const hf_value* attributes) {
   check_order("inner", attributes[0].real, views[0].extents[1]);
   check_order("outer", attributes[1].real, views[0].extents[0]);
@@ -54,17 +78,24 @@ void schatten_norm(Composer& c) {
 void add_reductions(Registry& registry) {
   constexpr hf_operand x = input("x", HF_VECTOR, "n");
   constexpr hf_operand y = input("y", HF_VECTOR, "n");
-  registry.add_contract({"hyperfold.sum", {x, scalar_result}});
+  constexpr hf_attribute dtype = integer_attribute("dtype");
+  registry.add_contract({
+      .operation = "hyperfold.sum",
+      .operands = {x, scalar_result},
+      .attributes = {dtype},
+      .infer = infer_sum,
+      .note = "A dtype other than 0 is the result's hf_dtype, which the compute dtype must hold.",
+  });
   registry.add_contract({.operation = "hyperfold.inner",
                          .operands = {x, y, scalar_result},
                          .note = "x is conjugated."});
   registry.add_contract({
       .operation = "hyperfold.norm",
       .operands = {x, real_result},
-      .attributes = {real_attribute("ord", 2)},
-      .infer = check_norm,
+      .attributes = {real_attribute("ord", 2), dtype},
+      .infer = infer_norm,
       .note = "Overflows or underflows only if the norm itself is out of range. Order 0 counts "
-              "nonzeros.",
+              "nonzeros. dtype is as for sum.",
   });
   registry.add_contract({
       .operation = "hyperfold.vector_equal",

@@ -1,0 +1,96 @@
+// Kernels that find a matrix's triangular structure, or put it to use.
+#pragma once
+
+#include <hyperfold/plugin.hpp>
+
+namespace common {
+
+using namespace hyperfold::sdk;
+
+template <class T>
+struct Bandwidth {
+  static void run(const Call&, Conjugable<T> a, Real<T>& lower, Real<T>& upper) {
+    lower = static_cast<Real<T>>(width_below(a.stored));
+    upper = static_cast<Real<T>>(width_below(a.stored.transposed()));
+  }
+
+  /// From the corner inwards, so that a dense matrix costs one comparison.
+  static Index width_below(Matrix<const T> a) {
+    Index width = 0;
+    for (Index i = a.rows - 1; i > width; --i) {
+      for (Index j = 0; i - j > width; ++j) {
+        width = a(i, j) != T{} ? i - j : width;
+      }
+    }
+    return width;
+  }
+};
+
+template <class T>
+struct MirrorLower {
+  static void run(const Call&, Conjugable<T> a, Matrix<T> out) {
+    for (Index i = 0; i < out.rows; ++i) {
+      for (Index j = 0; j < i; ++j) {
+        out(i, j) = a(i, j);
+        out(j, i) = conjugate(a(i, j));
+      }
+      out(i, i) = std::real(a(i, i));
+    }
+  }
+};
+
+/// The top right element of the exponential of [[x, corner], [0, y]].
+template <class Wide>
+Wide exponential_corner(Wide x, Wide corner, Wide y) {
+  // The larger exponential's magnitude comes last, and in two steps: it may be out of range by
+  // itself while the result is not.
+  const double shift = std::max(std::real(x), std::real(y));
+  const double root = std::exp(shift / 2);
+  const auto grown = [root](double part) { return part == 0 ? part : part * root * root; };
+  const Wide half_gap = x / 2.0 - y / 2.0;
+  Wide slope = std::exp(y - shift);
+  if (abs1(half_gap) > 0.5) {
+    slope = divide((std::exp(x - shift) - slope) / 2.0, half_gap);
+  } else if (abs1(half_gap) > tiny<Wide>) {
+    // The difference would cancel.
+    slope *= std::exp(half_gap) * divide(std::sinh(half_gap), half_gap);
+  }
+  const Wide small = multiply(corner, slope);
+  if constexpr (is_complex<Wide>) {
+    return {grown(small.real()), grown(small.imag())};
+  } else {
+    return grown(small);
+  }
+}
+
+template <class T>
+struct CorrectExponential {
+  static void run(const Call& call, Conjugable<T> a, ReadWrite<Matrix<T>> x) {
+    using Wide = std::conditional_t<is_complex<T>, Complex128, double>;
+    const auto exponent = static_cast<int>(std::clamp<Index>(call.integer(0), -4096, 4096));
+    const auto scaled = [&](Index i, Index j) {
+      return scale_by_power_of_two(Wide(a(i, j)), exponent);
+    };
+    for (Index i = 0; i < x.rows; ++i) {
+      fill(x.row(i).segment(0, i), T{});
+      x(i, i) = cast<T>(std::exp(scaled(i, i)));
+      if (i > 0) {
+        x(i - 1, i) =
+            cast<T>(exponential_corner(scaled(i - 1, i - 1), scaled(i - 1, i), scaled(i, i)));
+      }
+    }
+  }
+};
+
+inline void add_structure(Registry& registry) {
+  const Algorithm scan{
+      "scan", "n^2", "0", HF_STABILITY_EXACT, HF_ORDER_NOT_APPLICABLE, HF_PRECISION_EXACT};
+  registry.add_kernels<Bandwidth>(Numbers{}, "hyperfold.bandwidth", scan);
+  registry.add_kernels<MirrorLower>(Numbers{}, "hyperfold.mirror_lower", scan);
+  registry.add_kernels<CorrectExponential>(
+      Numbers{}, "hyperfold.correct_exponential",
+      {"divided differences", "n^2/2 + 100*n", "0", HF_BACKWARD_STABLE, HF_ORDER_NOT_APPLICABLE,
+       HF_PRECISION_MIXED, "Evaluates in double precision."});
+}
+
+}  // namespace common
