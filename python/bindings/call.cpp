@@ -45,7 +45,7 @@ class PythonCall {
     Dispatch dispatch(bound_.context.state(), operation_, inputs_, request_);
     const bool fresh = arguments_.out == Py_None;
     py::object result = fresh ? allocate_outputs(dispatch) : read_outputs();
-    dispatch.bind(outputs_, fresh);
+    bind(dispatch, fresh);
     if (bound_.rehearsing) {
       py::set_error(from_package("_errors", "Explained"),
                     py::make_tuple(to_dict(dispatch.explain())));
@@ -89,10 +89,28 @@ class PythonCall {
     }
   }
 
-  /// The common case, with no Python code: ordinary ndarrays, perhaps beside Python numbers.
+  void bind(Dispatch& dispatch, bool fresh) {
+    try {
+      dispatch.bind(outputs_, fresh);
+    } catch (const Error& error) {
+      // A plug-in may offer narrower arithmetic, so this is a mistake only once none has.
+      const hf_dtype asked = request_.compute_dtype;
+      const hf_dtype least = sdk::compute_dtype(dispatch.shape().principal());
+      if (error.kind() == ErrorKind::NoKernel && asked != HF_NO_DTYPE &&
+          !detail::holds(sdk::real_dtype(asked), sdk::real_dtype(least))) {
+        fail(ErrorKind::Value, "compute_dtype is ", name_of(DType{asked}), ", narrower than the ",
+             name_of(DType{least}), " that these operands compute in; expected that or wider");
+      }
+      throw;
+    }
+  }
+
+  /// The common case, with no Python code: ordinary ndarrays, perhaps beside Python numbers, or
+  /// views that a function has borrowed and checked already.
   bool read_plain_inputs() {
     hf_dtype common = HF_NO_DTYPE;
     bool has_number = false;
+    std::size_t views = 0;
     for (PyObject* object : arguments_.inputs) {
       if (Tensor& tensor = inputs_.append(); read_plain_array(object, tensor)) {
         common =
@@ -100,9 +118,15 @@ class PythonCall {
                               common == HF_NO_DTYPE ? static_cast<hf_dtype>(tensor.dtype) : common);
       } else if (is_python_number(object)) {
         has_number = true;
+      } else if (py::isinstance<View>(object)) {
+        tensor = adopt_input(object);
+        ++views;
       } else {
         return false;
       }
+    }
+    if (views > 0 && views < inputs_.size() && (framework_ || has_number)) {
+      return false;
     }
     for (std::size_t index = 0; has_number && index < inputs_.size(); ++index) {
       if (inputs_[index].dtype == DType::None &&
@@ -142,12 +166,16 @@ class PythonCall {
     const py::list views = from_package("_operands", "borrow")(
         arguments_.label, operands, py::handle(arguments_.copy), py::handle(arguments_.context));
     for (const py::handle view : views) {
-      const View& native = keep(view);
-      inputs_.push_back(native.tensor);
-      if (!native.framework.is_none()) {
-        framework_ = native.framework;
-      }
+      inputs_.push_back(adopt_input(view));
     }
+  }
+
+  const Tensor& adopt_input(py::handle view) {
+    const View& native = keep(view);
+    if (!native.framework.is_none()) {
+      framework_ = native.framework;
+    }
+    return native.tensor;
   }
 
   py::object allocate_outputs(const Dispatch& dispatch) {
@@ -238,6 +266,7 @@ class PythonCall {
     std::vector<Tensor> outputs(outputs_.begin(), outputs_.end());
     for (Tensor& input : copy_inputs_ ? std::span(inputs) : std::span<Tensor>()) {
       View copy = packed_copy(context, input, input.dtype);
+      copy.tensor.weak = input.weak;
       input = copy.tensor;
       owners_.push_back(std::move(copy.owner));
     }

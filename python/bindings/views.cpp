@@ -62,6 +62,11 @@ void bind_views(py::module_& module) {
              self.tensor.conjugated = !self.tensor.conjugated;
              return self;
            })
+      .def("weakened",
+           [](View self) {
+             self.tensor.weak = true;
+             return self;
+           })
       .def("transposed",
            [](View self) {
              self.tensor = self.tensor.transposed();

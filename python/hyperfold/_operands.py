@@ -5,9 +5,9 @@ The bindings read ordinary NumPy arrays themselves, and come here for everything
 
 from __future__ import annotations
 
-import numbers
+import functools
 import sys
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
@@ -15,8 +15,12 @@ import numpy as np
 from hyperfold import _core, _dtypes
 from hyperfold._core import View
 from hyperfold._frameworks import TORCH, Torch, borrow_dlpack
+from hyperfold._literals import SEQUENCES, Literal, is_number
 
 ANY_DTYPE = _dtypes.FLOATING + _dtypes.INDEXING
+
+# NumPy takes microseconds to spell a dtype's name.
+_name_of = functools.lru_cache(_dtypes.name_of)
 
 
 def borrow(
@@ -27,16 +31,24 @@ def borrow(
     dtypes: tuple[str, ...] = _dtypes.FLOATING,
 ) -> list[View]:
     """A view of each operand, in order. Numbers and sequences take the arrays' precision."""
-    views = {
-        name: _borrow_array(label, name, value, dtypes, copy is not False)
-        for name, value in operands.items()
-        if not _is_literal(value) or (isinstance(value, np.generic) and dtypes is ANY_DTYPE)
-    }
-    _check_one_framework(label, views)
-    precision = _dtypes.common_precision([view.dtype for view in views.values()])
+    found: list[View | Literal] = []
+    arrays: dict[str, View] = {}
+    for name, value in operands.items():
+        if type(value) is np.ndarray or not _is_literal(value, dtypes):
+            arrays[name] = borrow_array(label, name, value, dtypes, copy is not False)
+            found.append(arrays[name])
+            continue
+        if copy is False and isinstance(value, SEQUENCES):
+            raise ValueError(
+                f"{label}: {name} is a sequence, which copy=False cannot borrow; pass an array"
+            )
+        literal = Literal(label, name, value, functools.partial(borrow_array, label))
+        arrays |= literal.arrays
+        found.append(literal)
+    _check_one_framework(label, arrays)
+    precision = _dtypes.common_precision([view.dtype for view in arrays.values()])
     return [
-        views.get(name) or _convert_literal(label, name, value, precision, copy, context)
-        for name, value in operands.items()
+        each if isinstance(each, View) else each.converted(precision, context) for each in found
     ]
 
 
@@ -49,37 +61,41 @@ def borrow_output(label: str, name: str, out: Any, framework: Torch | None) -> V
         )
     if framework is None and _dtypes.name_of(out.dtype) not in ANY_DTYPE:
         raise TypeError(f"{label}: {name} is {out.dtype}; expected the dtype of the result")
-    return _borrow_array(label, name, out, ANY_DTYPE, may_copy=False)
+    return borrow_array(label, name, out, ANY_DTYPE, may_copy=False)
 
 
 def _type_name(value: object) -> str:
     return f"{type(value).__module__}.{type(value).__qualname__}".removeprefix("builtins.")
 
 
-def _is_literal(value: object) -> bool:
-    """Whether the value has no precision of its own. A list of arrays has theirs."""
-    for _ in range(65):
-        if not isinstance(value, (list, tuple, range)):
-            break
-        if len(value) == 0:
-            return True
-        value = value[0]
-    return isinstance(value, numbers.Number) and not isinstance(value, np.inexact)
+def _is_literal(value: object, dtypes: tuple[str, ...]) -> bool:
+    if dtypes is ANY_DTYPE and isinstance(value, np.generic):
+        return False
+    return isinstance(value, SEQUENCES) or is_number(value)
 
 
 def _check_one_framework(label: str, views: Mapping[str, View]) -> None:
+    """A name with a space in it describes something that the caller cannot convert."""
     tensors = [name for name, view in views.items() if view.framework is not None]
-    others = [name for name, view in views.items() if view.framework is None and view.ndim > 0]
-    if tensors and others:
-        raise TypeError(
-            f"{label}: {tensors[0]} is a PyTorch tensor but {others[0]} is not; "
-            f"pass torch.as_tensor({others[0]}) or {tensors[0]}.numpy()"
-        )
+    if not tensors:
+        return
+    for other, view in views.items():
+        if view.framework is None and view.ndim > 0:
+            remedies = f"torch.as_tensor({other})", f"{tensors[0]}.numpy()"
+            raise TypeError(
+                f"{label}: {tensors[0]} is a PyTorch tensor but {other} is not; "
+                f"pass {' or '.join(remedy for remedy in remedies if ' ' not in remedy)}"
+            )
 
 
-def _borrow_array(
-    label: str, name: str, value: Any, dtypes: tuple[str, ...], may_copy: bool
+def borrow_array(
+    label: str,
+    name: str,
+    value: Any,
+    dtypes: tuple[str, ...] = _dtypes.FLOATING,
+    may_copy: bool = True,
 ) -> View:
+    """A view of one operand that has a dtype of its own."""
     where = f"{label}: {name}"
     if isinstance(value, View):
         return value
@@ -95,8 +111,6 @@ def _borrow_array(
         if view.copied and not may_copy:
             raise ValueError(f"{where} can only be exported as a copy, which copy=False forbids")
         return view
-    if isinstance(value, (list, tuple)) and not may_copy:
-        raise ValueError(f"{where} is a sequence, which copy=False cannot borrow; pass an array")
     array = _as_array(where, value)
     if array.dtype.kind in "OSU" and not isinstance(value, np.ndarray):
         raise TypeError(
@@ -107,8 +121,7 @@ def _borrow_array(
 
 def _refuse_masked_or_sparse(where: str, name: str, value: object) -> None:
     masked_type = getattr(sys.modules.get("numpy.ma"), "MaskedArray", ())
-    items = value if isinstance(value, (list, tuple)) else (value,)
-    if any(isinstance(item, masked_type) for item in items):
+    if isinstance(value, masked_type):
         raise TypeError(
             f"{where} is a masked array, whose mask would be ignored; pass {name}.filled(value)"
         )
@@ -140,7 +153,7 @@ def _wrong_dtype(where: str, name: str, dtype: np.dtype[Any]) -> TypeError:
 def _borrow_ndarray(
     where: str, name: str, array: np.ndarray[Any, Any], dtypes: tuple[str, ...], may_copy: bool
 ) -> View:
-    dtype = _dtypes.name_of(array.dtype)
+    dtype = _name_of(array.dtype)
     if dtype not in dtypes:
         raise _wrong_dtype(where, name, array.dtype)
     view = View.of_array(array, dtype) if array.dtype.isnative else None
@@ -150,31 +163,3 @@ def _borrow_ndarray(
         fault = "misaligned" if array.dtype.isnative else "byte-swapped"
         raise ValueError(f"{where} is {fault}, so it cannot be used without a copy")
     return view
-
-
-def _convert_literal(
-    label: str,
-    name: str,
-    value: Any,
-    precision: str,
-    copy: bool | None,
-    context: _core.Context | None,
-) -> View:
-    where = f"{label}: {name}"
-    if copy is False and isinstance(value, Sequence):
-        raise ValueError(f"{where} is a sequence, which copy=False cannot borrow; pass an array")
-    array = _as_array(where, value)
-    is_complex = array.dtype.kind == "c"
-    if array.dtype.kind not in "biufc":
-        # Fractions, decimals and very large integers arrive as objects.
-        if not all(isinstance(item, numbers.Number) for item in array.flat):
-            raise TypeError(f"{where} holds something that is not a number")
-        is_complex = any(isinstance(item, complex) for item in array.flat)
-    try:
-        array = array.astype(np.complex128 if is_complex else np.float64)
-    except OverflowError:
-        raise ValueError(f"{where} holds an integer that is too large for float64") from None
-    view = _borrow_ndarray(where, name, array, _dtypes.FLOATING, may_copy=True)
-    dtype = _dtypes.complex_of(precision) if is_complex else precision
-    dtype = "complex64" if dtype == "complex32" else dtype
-    return view if dtype == view.dtype else view.converted(dtype, context)

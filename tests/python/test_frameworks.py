@@ -47,6 +47,49 @@ def test_half_tensors(half):
     assert hf.svdvals(a).dtype == torch.float32
 
 
+@pytest.mark.parametrize("factorise", [hf.lu_factor, hf.cho_factor])
+def test_a_factor_follows_its_tensors_when_their_memory_moves(factorise):
+    a = torch.from_numpy(positive_definite((30, 30), "float64"))
+    factor = factorise(a)
+    expected = factor.solve(a[0])
+    parts = [part for part in factor.__getstate__().values() if torch.is_tensor(part)]
+    for part in parts:
+        part.share_memory_()
+    reused = [torch.full_like(part, 7) for part in parts for _ in range(4)]
+    assert torch.equal(factor.solve(a[0]), expected)
+    del reused
+    # Only the memory that the tensor has now can show this.
+    parts[0].zero_()
+    with pytest.raises(hf.LinAlgError):
+        factor.solve(a[0])
+
+    factor = factorise(a)
+    (factor.factors if factorise is hf.lu_factor else factor.lower).resize_(90, 80)
+    assert factor.shape == (90, 80)
+    with pytest.raises(ValueError, match="expected a square matrix"):
+        factor.inv()
+
+
+@pytest.mark.parametrize("factorise", [hf.lu_factor, hf.cho_factor])
+def test_a_factor_of_another_framework_advises_converting_the_operand(factorise):
+    with pytest.raises(TypeError, match=r"but the factor is not; pass b\.numpy\(\)$"):
+        factorise(np.eye(2)).solve(torch.ones(2))
+    with pytest.raises(TypeError, match=r"but b is not; pass torch\.as_tensor\(b\)$"):
+        factorise(torch.eye(2)).solve(np.ones(2))
+
+
+@pytest.mark.parametrize("kind", [torch.bfloat16, torch.float64, torch.complex64])
+def test_a_list_of_tensors_is_a_tensor(kind):
+    rows = torch.from_numpy(random((2, 3), "complex64" if kind.is_complex else "float32")).to(kind)
+    for operand, expected in (
+        (list(rows.conj()), rows.conj()),
+        ([[1, rows[0, 0]]], torch.tensor([[1, rows[0, 0].item()]], dtype=kind)),
+    ):
+        result = hf.scale(operand, 2)
+        assert result.dtype == kind
+        assert torch.equal(result, 2 * expected)
+
+
 def test_a_lazy_conjugate(context):
     assert hf.scale(torch.tensor([3 + 4j]).conj(), 2, context=context).tolist() == [6 - 8j]
 
@@ -96,6 +139,13 @@ def test_out_is_written_in_place_and_autograd_hears_of_it():
     [
         (lambda t: hf.sqrt(t.requires_grad_()), TypeError, r"x requires grad.*x\.detach\(\)"),
         (lambda t: hf.sqrt(t, out=t.clone().requires_grad_()), TypeError, "out requires grad"),
+        (
+            lambda t: hf.sqrt([[t, t.clone().requires_grad_()]]),
+            TypeError,
+            r"x\[0\]\[1\] requires grad",
+        ),
+        (lambda t: hf.add([t], np.ones(2)), TypeError, r"x\[0\] is a PyTorch tensor but y is not"),
+        (lambda t: hf.sqrt([t, np.ones(2)]), TypeError, r"but x\[1\] is not"),
         (lambda t: hf.sqrt(t.long()), TypeError, r"x is torch.int64.*x\.to\(torch\.float64\)"),
         (lambda t: hf.sqrt(t.to_sparse()), TypeError, r"sparse.*x\.to_dense\(\)"),
         (lambda t: hf.sqrt(t.to("meta")), hf.BackendError, "meta device"),

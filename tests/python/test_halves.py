@@ -60,6 +60,28 @@ def test_the_two_halves_meet_in_float32():
     assert hf.scale(np.ones(2, ml_dtypes.bfloat16), 1e30).dtype == ml_dtypes.bfloat16
 
 
+@HALVES
+@pytest.mark.parametrize("copy", [None, True])
+def test_numbers_beside_halves_keep_single_precision(context, half, copy):
+    x = np.array([1e-3, 0.3, -7e-5], half)
+    single = x.astype(np.float32)
+    for function, number in (
+        (hf.scale, 1e5),
+        (hf.divide, 70001),
+        (hf.subtract, 0.3),
+        (hf.multiply, [1e5, 1.001, 1e8]),
+        (hf.inner, [1e5, 1e-9, 1e6]),
+    ):
+        np.testing.assert_array_equal(
+            function(x, number, copy=copy, context=context),
+            function(single, number, context=context).astype(half),
+            strict=True,
+        )
+    assert hf.divide(1e-9, x).dtype == half
+    assert hf.solve([[1e5]], x[1:2]).dtype == half
+    assert hf.scale(hf.pack_complex32([2.0**-10]), 2.0**17)["real"] == 128
+
+
 def test_compute_dtype_widens_the_arithmetic_and_not_the_result(context):
     x = np.array([2.0**100, 1, -(2.0**100)], np.float32) / np.array(
         [2.0**60, 1, 2.0**60], np.float32

@@ -48,6 +48,15 @@ def test_mixed_dtypes_widen_without_loss(left, right):
         (np.ones(2, np.float16), 2, "float16"),
         (np.ones(2, np.float16), 2j, "complex64"),
         ([np.ones(2)], 0.1, "float64"),
+        ([1, np.float64(0.1)], 0, "float64"),
+        ([np.float64(0.1), 1], 0, "float64"),
+        ([np.float32(1), 0.1], 0, "float32"),
+        ([[1, 2], np.full(2, 0.1)], 0, "float64"),
+        ([np.ones(2, np.float16), np.full(2, 0.1, np.float32)], 0, "float32"),
+        ([[0, 1j], [0.1, np.float64(0.1)]], 0, "complex128"),
+        ([np.float32(1), 0.1], np.ones(2), "float64"),
+        ([swapped(np.full(2, 0.1))], 0, "float64"),
+        ([np.float16(1), np.float16(2)], 0.5, "float16"),
     ],
 )
 def test_numbers_and_sequences_take_the_precision_beside_them(x, y, expected):
@@ -85,7 +94,12 @@ def test_read_only_broadcast_and_mapped_inputs(tmp_path, copy):
         (np.ones(2, object), TypeError, r"y is object; .* y\.astype\(np\.float64\)"),
         (np.ones(2, np.clongdouble), TypeError, r"y\.astype\(np\.complex128\)"),
         (np.ma.masked_array([1.0, 2.0], [0, 1]), TypeError, "y is a masked array"),
-        ([np.ma.masked_array([1.0, 2.0], [0, 1])], TypeError, "y is a masked array"),
+        ([np.ma.masked_array([1.0, 2.0], [0, 1])], TypeError, r"y\[0\] is a masked array"),
+        ([[[1, 2], np.ma.ones(2)]], TypeError, r"y\[0\]\[1\] is a masked array"),
+        ([1, np.ma.masked], TypeError, r"y\[1\] is a masked array"),
+        ([[1, 2], np.arange(2)], TypeError, r"y\[1\] is int64"),
+        ([1, np.longdouble(1)], TypeError, r"y\[1\]\.astype\(np\.float64\)"),
+        ([scipy.sparse.eye_array(2)], TypeError, r"y\[0\] is a sparse array"),
         (
             scipy.sparse.eye_array(2),
             TypeError,
@@ -144,6 +158,13 @@ def test_an_out_between_the_rows_of_an_input_is_accepted():
     out = memory[1].reshape(2, 2)
     assert hf.add(memory[::2, :2], 0.0, out=out) is out
     assert out.tolist() == [[0, 1], [8, 9]]
+
+
+def test_a_list_that_holds_itself_is_refused():
+    endless = []
+    endless += [endless, endless]
+    with pytest.raises(ValueError, match="nested more than 64 deep"):
+        hf.sum(endless)
 
 
 def test_bad_options():

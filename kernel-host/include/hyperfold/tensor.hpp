@@ -35,6 +35,8 @@ struct Tensor {
   /// The values are the conjugates of those in memory.
   bool conjugated = false;
   bool read_only = false;
+  /// A real input that leaves the results' dtype to the other inputs, as a Python number does.
+  bool weak = false;
   Shape shape;
   /// In elements.
   Shape strides;

@@ -85,7 +85,7 @@ CallShape::CallShape(const Contract& contract, std::span<const Tensor> inputs,
     add_input(index, inputs[index]);
   }
   principal_ = principal_dtype(contract, [&](std::size_t view) {
-    return view < inputs.size() ? views_[view].dtype : hf_dtype{HF_NO_DTYPE};
+    return view < inputs.size() && !inputs[view].weak ? views_[view].dtype : hf_dtype{HF_NO_DTYPE};
   });
   check_input_dtypes();
   describe_outputs(attributes);
@@ -163,7 +163,7 @@ void CallShape::broadcast(std::size_t index) {
 void CallShape::check_input_dtypes() const {
   for (std::size_t index = 0; index < contract_.input_count; ++index) {
     const ViewContract& expected = contract_.views[index];
-    if (expected.dtype_rule == HF_RULE_ANY) {
+    if (expected.dtype_rule == HF_RULE_ANY || tensor(index).weak) {
       continue;
     }
     const hf_dtype found = views_[index].dtype;

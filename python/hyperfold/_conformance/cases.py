@@ -269,6 +269,7 @@ CASES = [
         fails_on=0,
     ),
     Case("expm", hf.expm, lambda s: [3 * s.matrix()], _equals(_series)),
+    Case("expm", hf.expm, lambda s: [np.tril(3 * s.matrix() + 2 * np.eye(s.n))], _equals(_series)),
     Case(
         "transpose",
         hf.transpose,
@@ -418,6 +419,13 @@ CASES = [
             fails_on=math.nan,
         )
         for extra in SHAPES
+    ),
+    Case(
+        "pinv",
+        partial(hf.pinv, hermitian=True),
+        DEFINITE,
+        _inverts,
+        fails_on=math.nan,
     ),
     Case(
         "lstsq",

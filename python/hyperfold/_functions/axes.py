@@ -2,14 +2,11 @@
 
 from __future__ import annotations
 
-import itertools
-import math
-import operator
 from typing import Any, SupportsIndex, TypeAlias
 
 from numpy.exceptions import AxisError
 
-from hyperfold._context import Context
+from hyperfold._calling import integer
 from hyperfold._core import View
 
 Axes: TypeAlias = SupportsIndex | tuple[SupportsIndex, ...] | None
@@ -20,7 +17,9 @@ def normalise_axes(label: str, axis: Any, ndim: int) -> tuple[int, ...]:
     if axis is None:
         return tuple(range(ndim))
     try:
-        axes = [operator.index(each) for each in (axis if isinstance(axis, tuple) else (axis,))]
+        axes = [
+            integer(label, "axis", each) for each in (axis if isinstance(axis, tuple) else (axis,))
+        ]
     except TypeError:
         raise TypeError(
             f"{label}: axis is {axis!r}; expected an integer, a tuple of them or None"
@@ -43,24 +42,23 @@ def move_to_last(view: View, axes: tuple[int, ...], keepdims: bool) -> View:
     )
 
 
-def merge_to_last(
-    view: View, axes: tuple[int, ...], keepdims: bool, context: Context | None
-) -> View:
-    """The same, with `axes` made one. It copies only if no stride can walk them all."""
+def merge_to_last(view: View, axes: tuple[int, ...], keepdims: bool) -> tuple[View, int]:
+    """The same, with `axes` merged into as few as strides can walk, and the longest of those last.
+
+    Also returns how many they have become, which is at least one.
+    """
     if axes == (view.ndim - 1,) and not keepdims:
-        return view
-    strides = view.strides
-    moved = move_to_last(view, tuple(sorted(axes, key=lambda axis: -abs(strides[axis]))), keepdims)
-    kept = moved.ndim - len(axes)
-    merged = [
-        (n, step)
-        for n, step in zip(moved.shape[kept:], moved.strides[kept:], strict=True)
-        if n != 1
-    ]
-    length = math.prod(moved.shape[kept:])
-    step = merged[-1][1] if merged else 1
-    if length > 0 and any(
-        outer != n * inner for (_, outer), (n, inner) in itertools.pairwise(merged)
-    ):
-        moved, step = moved.converted(moved.dtype, context), 1
-    return moved.restrided((*moved.shape[:kept], length), (*moved.strides[:kept], step))
+        return view, 1
+    moved = move_to_last(view, axes, keepdims)
+    shape, strides = moved.shape, moved.strides
+    kept = len(shape) - len(axes)
+    runs: list[tuple[int, int]] = []
+    for axis in sorted(range(kept, len(shape)), key=lambda axis: abs(strides[axis])):
+        if runs and strides[axis] == runs[-1][0] * runs[-1][1]:
+            runs[-1] = runs[-1][0] * shape[axis], runs[-1][1]
+        elif shape[axis] != 1:
+            runs.append((shape[axis], strides[axis]))
+    if not runs or 0 in shape[kept:]:
+        runs = [(min(shape[kept:], default=1), 1)]
+    lengths, steps = zip(*sorted(runs, key=lambda run: (run[0], -abs(run[1]))), strict=True)
+    return moved.restrided(shape[:kept] + lengths, strides[:kept] + steps), len(runs)

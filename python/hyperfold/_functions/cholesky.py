@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from hyperfold._calling import call, shortcut
+from hyperfold._calling import call, flag, shortcut
 from hyperfold._context import Context
 from hyperfold._functions.factor import Factor
 from hyperfold._types import Array, DType, Errors, Operand
@@ -29,28 +29,28 @@ class CholeskyFactor(Factor):
         compute_dtype: DType = None,
     ) -> Array:
         """The x with A x = b."""
-        return call(
+        return self._call(
+            "solve",
             "cho_solve",
-            (*self._views, b),
+            {"b": b},
             out,
             copy,
-            context or self._context,
+            context,
             compute_dtype=compute_dtype,
             errors=errors,
-            label="CholeskyFactor.solve",
         )
 
     def logdet(
-        self, *, out: Array = None, copy: bool | None = None, context: Context | None = None
+        self,
+        *,
+        out: Array = None,
+        copy: bool | None = None,
+        context: Context | None = None,
+        compute_dtype: DType = None,
     ) -> Array:
         """The logarithm of the determinant, which is real."""
-        return call(
-            "cho_logdet",
-            (*self._views,),
-            out,
-            copy,
-            context or self._context,
-            label="CholeskyFactor.logdet",
+        return self._call(
+            "logdet", "cho_logdet", {}, out, copy, context, compute_dtype=compute_dtype
         )
 
     def inv(
@@ -63,29 +63,20 @@ class CholeskyFactor(Factor):
         compute_dtype: DType = None,
     ) -> Array:
         """The inverse of the matrix."""
-        return call(
-            "cho_inv",
-            (*self._views,),
-            out,
-            copy,
-            context or self._context,
-            compute_dtype=compute_dtype,
-            errors=errors,
-            label="CholeskyFactor.inv",
+        return self._call(
+            "inv", "cho_inv", {}, out, copy, context, compute_dtype=compute_dtype, errors=errors
         )
 
     def rcond(
-        self, *, out: Array = None, copy: bool | None = None, context: Context | None = None
+        self,
+        *,
+        out: Array = None,
+        copy: bool | None = None,
+        context: Context | None = None,
+        compute_dtype: DType = None,
     ) -> Array:
         """The reciprocal condition number in the 1-norm; see `LUFactor.rcond`."""
-        return call(
-            "cho_rcond",
-            (*self._views,),
-            out,
-            copy,
-            context or self._context,
-            label="CholeskyFactor.rcond",
-        )
+        return self._call("rcond", "cho_rcond", {}, out, copy, context, compute_dtype=compute_dtype)
 
     def update(
         self,
@@ -124,18 +115,17 @@ class CholeskyFactor(Factor):
         copy: bool | None,
         context: Context | None,
     ) -> CholeskyFactor:
-        context = context or self._context
-        lower = call(
+        lower = self._call(
+            how,
             "cho_update",
-            (*self._views, x),
+            {"x": x},
             out,
             copy,
             context,
-            label=f"CholeskyFactor.{how}",
             errors=errors,
             downdate=how == "downdate",
         )
-        return CholeskyFactor((lower,), context)
+        return CholeskyFactor((lower,), context or self._context)
 
 
 @shortcut(1)
@@ -164,7 +154,7 @@ def cholesky(
         context,
         compute_dtype=compute_dtype,
         errors=errors,
-        upper=bool(upper),
+        upper=flag("cholesky", "upper", upper),
     )
 
 

@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
-from typing import Literal, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 from hyperfold import _core
-from hyperfold._calling import call, choice, shortcut
+from hyperfold._calling import call, choice, flag, shortcut
 from hyperfold._context import Context
 from hyperfold._types import Array, DType, Errors, Operand
 
@@ -202,7 +202,8 @@ def dominant_eig(
 ) -> DominantEigResult:
     """The eigenvalue of largest magnitude and its eigenvector, both complex.
 
-    Among equal magnitudes the largest real part wins, then the largest imaginary part.
+    Among equal magnitudes the largest real part wins, then the largest imaginary part. Values
+    within rounding error, 16 √n eps times that magnitude, count as equal.
 
     Raises:
         LinAlgError: If a matrix holds NaN or infinity, unless `errors="nan"`.
@@ -260,14 +261,17 @@ def svd(
 ) -> Array:
     """The singular value decomposition, as `numpy.linalg.svd`.
 
-    Without `compute_uv` it returns the singular values alone. `hermitian` changes nothing.
+    Without `compute_uv` it returns the singular values alone. With `hermitian`, only the lower
+    triangle is read.
 
     Raises:
         LinAlgError: If a matrix holds NaN or infinity, unless `errors="nan"`.
     """
-    if not compute_uv:
+    full = flag("svd", "full_matrices", full_matrices)
+    suffix = "_hermitian" if flag("svd", "hermitian", hermitian) else ""
+    if not flag("svd", "compute_uv", compute_uv):
         return call(
-            "svdvals",
+            "svdvals" + suffix,
             (a,),
             out,
             copy,
@@ -276,16 +280,18 @@ def svd(
             errors=errors,
             label="svd",
         )
+    attributes: dict[str, Any] = {} if suffix else {"full_matrices": full}
     return call(
-        "svd",
+        "svd" + suffix,
         (a,),
         out,
         copy,
         context,
+        label="svd",
         compute_dtype=compute_dtype,
         errors=errors,
         result_type=SVDResult,
-        full_matrices=bool(full_matrices),
+        **attributes,
     )
 
 

@@ -2,12 +2,15 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any, ClassVar
 
+import numpy as np
+
+from hyperfold._calling import call
 from hyperfold._context import Context
-from hyperfold._operands import ANY_DTYPE, borrow
-from hyperfold._types import Array
+from hyperfold._operands import ANY_DTYPE, borrow, borrow_array
+from hyperfold._types import Array, Operand
 
 PICKLE_VERSION = 1
 
@@ -21,7 +24,32 @@ class Factor:
         self._arrays = tuple(arrays)
         self._context = context
         parts = dict(zip(self._PARTS, self._arrays, strict=True))
-        self._views = borrow(type(self).__name__, parts, dtypes=ANY_DTYPE)
+        # The views are not kept: PyTorch can move a tensor's memory at any time.
+        borrow(type(self).__name__, parts, dtypes=ANY_DTYPE)
+        self._indices = [
+            (name, np.asarray(part) if isinstance(part, np.generic) else part)
+            for name, part in list(parts.items())[1:]
+        ]
+
+    def _call(
+        self,
+        method: str,
+        operation: str,
+        operands: Mapping[str, Operand],
+        out: Array,
+        copy: bool | None,
+        context: Context | None,
+        **options: Any,
+    ) -> Array:
+        """Runs an operation whose inputs are the factor's parts and then `operands`."""
+        label = f"{type(self).__name__}.{method}"
+        context = context or self._context
+        given: Sequence[object] = [self._arrays[0], *operands.values()]
+        if set(map(type, given)) != {np.ndarray}:
+            given = borrow(label, {"the factor": given[0], **operands}, copy, context)
+        indices = [borrow_array(label, name, part, ANY_DTYPE) for name, part in self._indices]
+        inputs = (given[0], *indices, *given[1:])
+        return call(operation, inputs, out, copy, context, label=label, **options)
 
     @property
     def dtype(self) -> Any:
@@ -31,7 +59,7 @@ class Factor:
     @property
     def shape(self) -> tuple[int, ...]:
         """The shape of the matrix or stack that was factored."""
-        return self._views[0].shape
+        return tuple(self._arrays[0].shape)
 
     @property
     def size(self) -> int:
@@ -55,4 +83,5 @@ class Factor:
             cls.__module__ = "hyperfold"
 
     def __repr__(self) -> str:
-        return f"<hyperfold.{type(self).__name__} of shape {self.shape} in {self._views[0].dtype}>"
+        dtype = str(self.dtype).removeprefix("torch.")
+        return f"<hyperfold.{type(self).__name__} of shape {self.shape} in {dtype}>"

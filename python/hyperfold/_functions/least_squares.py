@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from hyperfold import _dtypes
-from hyperfold._calling import call, tolerance
+from hyperfold._calling import call, flag, number, tolerance
 from hyperfold._context import Context
+from hyperfold._literals import SEQUENCES
 from hyperfold._operands import borrow
 from hyperfold._types import Array, DType, Errors, Operand
 
@@ -41,7 +42,7 @@ def lstsq(
         LinAlgError: If a matrix holds NaN or infinity, unless `errors="nan"`.
     """
     views = borrow("lstsq", {"a": a, "b": b}, copy, context)
-    if isinstance(rcond, (int, float)) and rcond < 0:
+    if rcond is not None and number("lstsq", "rcond", rcond) < 0:
         is_double = _dtypes.common_precision([view.dtype for view in views]) == "float64"
         rcond = 2.0**-52 if is_double else 2.0**-23
     result: LstsqResult = call(
@@ -63,10 +64,10 @@ def lstsq(
 
 def pinv(
     a: Operand,
-    rcond: float | None = None,
+    rcond: Operand = None,
     hermitian: bool = False,
     *,
-    rtol: float | None = None,
+    rtol: Operand = None,
     errors: Errors = "raise",
     out: Array = None,
     copy: bool | None = None,
@@ -76,23 +77,30 @@ def pinv(
     """The Moore-Penrose pseudoinverse, through the SVD.
 
     Singular values up to `rcond`, or `rtol`, times the largest count as zero. The default is
-    NumPy's 1e-15 in double precision, and max(m, n) * eps otherwise. `hermitian` changes nothing.
+    NumPy's 1e-15 in double precision, and max(m, n) * eps otherwise. An array of cutoffs broadcasts
+    against the stack. With `hermitian`, only the lower triangle is read.
 
     Raises:
         LinAlgError: If a matrix holds NaN or infinity, unless `errors="nan"`.
     """
     if rcond is not None and rtol is not None:
         raise ValueError("pinv: both rcond and rtol were given; expected at most one")
+    argument, cutoff = ("rcond", rcond) if rtol is None else ("rtol", rtol)
+    options: dict[str, Any] = {
+        "label": "pinv",
+        "compute_dtype": compute_dtype,
+        "errors": errors,
+        "hermitian": flag("pinv", "hermitian", hermitian),
+    }
     (view,) = borrow("pinv", {"a": a}, copy, context)
-    default = 1e-15 if _dtypes.real_of(view.dtype) == "float64" else None
-    cutoff = next((value for value in (rcond, rtol) if value is not None), default)
+    if isinstance(cutoff, SEQUENCES) or getattr(cutoff, "ndim", 0) > 0:
+        cutoffs = borrow("pinv", {"a": view, argument: cutoff}, None, context)[1]
+        if _dtypes.is_complex(cutoffs.dtype):
+            raise TypeError(f"pinv: {argument} is {cutoffs.dtype}; expected real numbers")
+        cutoffs = cutoffs.converted(_dtypes.real_of(_dtypes.default_compute(view.dtype)), context)
+        return call("pinv_each", (view, cutoffs.weakened()), out, copy, context, **options)
+    if cutoff is None and _dtypes.real_of(view.dtype) == "float64":
+        cutoff = 1e-15
     return call(
-        "pinv",
-        (view,),
-        out,
-        copy,
-        context,
-        compute_dtype=compute_dtype,
-        errors=errors,
-        rcond=tolerance("pinv", "rcond", cutoff),
+        "pinv", (view,), out, copy, context, rcond=tolerance("pinv", argument, cutoff), **options
     )

@@ -40,30 +40,29 @@ class LUFactor(Factor):
         compute_dtype: DType = None,
     ) -> Array:
         """The x with A x = b or, with `trans` "T" or "C", with A's transpose or adjoint."""
-        label = "LUFactor.solve"
-        return call(
+        return self._call(
+            "solve",
             "lu_solve",
-            (*self._views, b),
+            {"b": b},
             out,
             copy,
-            context or self._context,
-            label=label,
+            context,
             compute_dtype=compute_dtype,
             errors=errors,
-            trans=trans_code(label, trans),
+            trans=trans_code("LUFactor.solve", trans),
         )
 
     def logdet(
-        self, *, out: Array = None, copy: bool | None = None, context: Context | None = None
+        self,
+        *,
+        out: Array = None,
+        copy: bool | None = None,
+        context: Context | None = None,
+        compute_dtype: DType = None,
     ) -> Array:
         """The principal logarithm of the determinant; see `hyperfold.logdet`."""
-        return call(
-            "lu_logdet",
-            (*self._views,),
-            out,
-            copy,
-            context or self._context,
-            label="LUFactor.logdet",
+        return self._call(
+            "logdet", "lu_logdet", {}, out, copy, context, compute_dtype=compute_dtype
         )
 
     def inv(
@@ -76,27 +75,23 @@ class LUFactor(Factor):
         compute_dtype: DType = None,
     ) -> Array:
         """The inverse of the matrix."""
-        return call(
-            "lu_inv",
-            (*self._views,),
-            out,
-            copy,
-            context or self._context,
-            compute_dtype=compute_dtype,
-            errors=errors,
-            label="LUFactor.inv",
+        return self._call(
+            "inv", "lu_inv", {}, out, copy, context, compute_dtype=compute_dtype, errors=errors
         )
 
     def rcond(
-        self, *, out: Array = None, copy: bool | None = None, context: Context | None = None
+        self,
+        *,
+        out: Array = None,
+        copy: bool | None = None,
+        context: Context | None = None,
+        compute_dtype: DType = None,
     ) -> Array:
         """The reciprocal condition number in the 1-norm.
 
         Above 32 rows it is an O(n²) estimate, which is never too small beyond rounding.
         """
-        return call(
-            "lu_rcond", (*self._views,), out, copy, context or self._context, label="LUFactor.rcond"
-        )
+        return self._call("rcond", "lu_rcond", {}, out, copy, context, compute_dtype=compute_dtype)
 
 
 def lu_factor(

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from hyperfold._calling import aliases, call, shortcut
+from hyperfold._calling import aliases, call, flag, integer, shortcut
 from hyperfold._context import Context
 from hyperfold._operands import borrow
 from hyperfold._types import Array, DType, Errors, Operand
@@ -26,6 +26,8 @@ def matmul(
     `adjoint_a` and `adjoint_b` use an operand's conjugate transpose, at no cost. A 1-D operand is a
     vector, and its adjoint is its conjugate.
     """
+    adjoint_a = flag("matmul", "adjoint_a", adjoint_a)
+    adjoint_b = flag("matmul", "adjoint_b", adjoint_b)
     if adjoint_a or adjoint_b:
         left, right = borrow("matmul", {"a": a, "b": b}, copy, context)
         a = left.transposed().conjugated() if adjoint_a else left
@@ -78,7 +80,6 @@ def outer(
     return call("outer", (x, y), out, copy, context)
 
 
-@shortcut(2)
 @aliases(left="a", right="b")
 def kron(
     a: Operand,
@@ -88,7 +89,14 @@ def kron(
     copy: bool | None = None,
     context: Context | None = None,
 ) -> Array:
-    """The Kronecker product over the last two axes. Two vectors give a vector."""
+    """The Kronecker product over the last two axes. Two vectors give a vector.
+
+    A number scales the other operand.
+    """
+    if not (getattr(a, "ndim", 0) and getattr(b, "ndim", 0)):
+        a, b = views = borrow("kron", {"a": a, "b": b}, copy, context)
+        if any(view.ndim == 0 for view in views):
+            return call("multiply", (a, b), out, copy, context, label="kron")
     return call("kron", (a, b), out, copy, context)
 
 
@@ -115,7 +123,7 @@ def matrix_power(
         context,
         compute_dtype=compute_dtype,
         errors=errors,
-        exponent=n,
+        exponent=integer("matrix_power", "n", n),
     )
 
 
@@ -124,10 +132,16 @@ def matrix_power(
 def expm(
     a: Operand,
     *,
+    errors: Errors = "raise",
     out: Array = None,
     copy: bool | None = None,
     context: Context | None = None,
     compute_dtype: DType = None,
 ) -> Array:
-    """The matrix exponential. A matrix that holds NaN or infinity gives all NaN."""
-    return call("expm", (a,), out, copy, context, compute_dtype=compute_dtype)
+    """The matrix exponential. A matrix that holds NaN or infinity gives all NaN.
+
+    Raises:
+        LinAlgError: If rounding makes the Padé approximant's denominator singular, unless
+            `errors="nan"`.
+    """
+    return call("expm", (a,), out, copy, context, compute_dtype=compute_dtype, errors=errors)

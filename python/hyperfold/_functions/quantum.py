@@ -8,15 +8,17 @@ from __future__ import annotations
 from collections.abc import Iterable
 from typing import Any, Literal
 
-from hyperfold._calling import aliases, call, choice, shortcut, tolerance
+from hyperfold._calling import aliases, call, choice, integer, shortcut, tolerance
 from hyperfold._context import Context
 from hyperfold._operands import borrow
 from hyperfold._types import Array, DType, Operand
 
 
-def _as_list(value: Any) -> list[object]:
-    """One integer stands for a list of it. The bindings check the items."""
-    return list(value) if isinstance(value, Iterable) and getattr(value, "ndim", 1) > 0 else [value]
+def _integers(label: str, argument: str, value: Any) -> list[int]:
+    """One integer stands for a list of it."""
+    if not isinstance(value, Iterable) or getattr(value, "ndim", 1) == 0:
+        return [integer(label, argument, value)]
+    return [integer(label, f"{argument}[{i}]", item) for i, item in enumerate(value)]
 
 
 @aliases(a="state")
@@ -37,7 +39,7 @@ def partial_trace(
     dimensions. For two subsystems, `trace_out` may name the one to remove instead; it defaults to
     "left", and may stand in `keep`'s position.
     """
-    sizes = _as_list(dims)
+    sizes = _integers("partial_trace", "dims", dims)
     if isinstance(keep, str) and trace_out is None:
         keep, trace_out = None, keep
     if keep is None and len(sizes) == 2:
@@ -55,7 +57,7 @@ def partial_trace(
         compute_dtype=compute_dtype,
         label="partial_trace",
         dims=sizes,
-        keep=_as_list(keep),
+        keep=_integers("partial_trace", "keep", keep),
     )
 
 
@@ -75,8 +77,8 @@ def partial_transpose(
         out,
         copy,
         context,
-        dims=_as_list(dims),
-        systems=_as_list(systems),
+        dims=_integers("partial_transpose", "dims", dims),
+        systems=_integers("partial_transpose", "systems", systems),
     )
 
 

@@ -2,10 +2,8 @@
 
 from __future__ import annotations
 
-import operator
-
 from hyperfold import _dtypes, _frameworks
-from hyperfold._calling import aliases, call, shortcut
+from hyperfold._calling import aliases, call, integer, shortcut
 from hyperfold._context import Context
 from hyperfold._operands import borrow, borrow_output
 from hyperfold._types import Array, DType, Operand
@@ -42,9 +40,7 @@ def eye(
 
     `like`, or else `out`, gives the framework and the default dtype, which is otherwise float64.
     """
-    if isinstance(n, bool) or not hasattr(n, "__index__"):
-        raise TypeError(f"eye: n is {n!r}; expected an integer")
-    size = operator.index(n)
+    size = integer("eye", "n", n)
     if size < 0:
         raise ValueError(f"eye: n is {size}; expected 0 or more")
     model = out if like is None else like

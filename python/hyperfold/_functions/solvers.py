@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import NamedTuple
 
-from hyperfold._calling import call, shortcut, trans_code
+from hyperfold._calling import call, flag, shortcut, trans_code
 from hyperfold._context import Context
 from hyperfold._types import Array, DType, Errors, Operand, Trans
 
@@ -69,8 +69,8 @@ def solve_triangular(
         compute_dtype=compute_dtype,
         errors=errors,
         trans=trans_code("solve_triangular", trans),
-        lower=bool(lower),
-        unit_diagonal=bool(unit_diagonal),
+        lower=flag("solve_triangular", "lower", lower),
+        unit_diagonal=flag("solve_triangular", "unit_diagonal", unit_diagonal),
     )
 
 

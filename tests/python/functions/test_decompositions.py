@@ -230,6 +230,50 @@ def test_the_dominant_eigenpair(context, dtype):
         hf.dominant_eig(np.ones((0, 0)))
 
 
+@pytest.mark.parametrize("n", [*range(2, 13), 45, 100])
+def test_rounding_does_not_break_a_tie_for_the_dominant_eigenvalue(context, dtype, n):
+    path = np.eye(n, k=1) + np.eye(n, k=-1)
+    top = 2 * np.cos(np.pi / (n + 1))
+    for matrix, expected in (
+        (path, top),
+        (np.roll(np.eye(n), 1, axis=0), 1),
+        (np.triu(path) - np.tril(path), 1j * top),
+    ):
+        value, vector = hf.dominant_eig(matrix.astype(dtype), context=context)
+        assert_close(value, expected, n=n)
+        assert_close(matrix @ vector, expected * vector, dtype, n)
+
+
+def test_a_small_lead_is_not_a_tie(context, dtype):
+    lead = 1 + 100 * np.finfo(dtype).eps
+    assert hf.dominant_eig(np.diag([1, -lead]).astype(dtype), context=context).eigenvalue == -lead
+
+
+@pytest.mark.parametrize("n", [3, 4, 8, 45])
+def test_eig_keeps_its_residual_bound_where_balancing_would_not(context, dtype, n):
+    eps = float(np.finfo(dtype).eps)
+    noise = random((40 if n < 10 else 4, n, n), dtype)
+    grades = np.geomspace(1, eps, n)
+    scattered = eps ** np.random.default_rng(0).uniform(0, 3, noise.shape)
+    for matrices in noise * grades, np.triu(noise * grades[:, None], -1), noise * scattered:
+        a = matrices.astype(dtype)
+        values, vectors = map(wide, hf.eig(a, context=context))
+        assert_small(a @ vectors - vectors * values[:, None], norm1(a) * norm1(vectors), n, dtype)
+
+
+@pytest.mark.parametrize("n", [0, 1, 6])
+def test_a_hermitian_svd_reads_the_lower_triangle(context, dtype, n):
+    a = random((2, n, n), dtype)
+    expected = np.linalg.svd(wide(a), hermitian=True)
+    poisoned = np.where(np.tri(n, dtype=bool), a, np.nan)
+    u, s, vh = hf.svd(poisoned, hermitian=True, context=context)
+    assert_close(s, expected.S, n=n)
+    assert_close(u * s[:, None] @ vh, expected.U * expected.S[:, None] @ expected.Vh, n=n)
+    assert_close(hf.svd(poisoned, True, False, True, context=context), expected.S, n=n)
+    with pytest.raises(ValueError, match=r"^svd: a is 2x3; expected a square matrix"):
+        hf.svd(np.ones((2, 3)), hermitian=True)
+
+
 SPECTRAL = [
     hf.eigh,
     hf.eigvalsh,
@@ -239,6 +283,7 @@ SPECTRAL = [
     hf.principal_eigenvector,
     hf.svd,
     hf.svdvals,
+    lambda a, **options: hf.svd(a, hermitian=True, **options),
     hf.pinv,
     lambda a, **options: hf.lstsq(a, a[0, 0], **options),
     lambda a, **options: hf.norm(a, 2, (-2, -1), **options),

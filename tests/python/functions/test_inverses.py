@@ -1,4 +1,4 @@
-"""Triangular solves, inverses, determinants, least squares and the factor objects."""
+"""Triangular solves, inverses, determinants and the factor objects."""
 
 import itertools
 import pickle
@@ -142,36 +142,24 @@ def test_a_cholesky_factor(context, dtype):
     assert np.array_equal(factor.lower, before)
 
 
-@given(sides, sides, st.sampled_from([(), (0,), (3,)]))
-def test_lstsq_and_pinv_follow_numpy(context, m, n, columns):
-    a = unitary(max(m, n), "complex128")[:m, :n] * np.linspace(1, 2, n)
-    b = random((m, *columns), "complex128")
-    result = hf.lstsq(a, b, context=context)
-    x, residuals, rank, values = np.linalg.lstsq(a, b, rcond=None)
-    assert_close(result.x, x, n=max(m, n))
-    assert_close(result.residuals, residuals, n=m)
-    assert_close(result.s, values, n=m)
-    assert result.rank == rank
-    assert_close(hf.pinv(a, context=context), np.linalg.pinv(a), n=max(m, n))
+@pytest.mark.parametrize("n", [8, 40])
+def test_rcond_ignores_scale_to_both_ends_of_the_range(context, dtype, n):
+    limits = np.finfo(dtype)
+    a = (np.ones((n, n)) + np.eye(n)).astype(dtype)
+    for factorise in hf.lu_factor, hf.cho_factor:
+        expected = factorise(a, context=context).rcond()
+        # At the top the elements are finite, but their sums are not.
+        for exponent in limits.maxexp - 2, limits.minexp + 4:
+            assert_close(factorise(a * 2.0**exponent, context=context).rcond(), expected, n=n)
 
 
-def test_rank_deficiency_is_noticed_in_every_precision(context, dtype):
-    a = np.ones((2, 6, 4), dtype)
-    a[1] = np.eye(6, 4)
-    b = np.arange(6, dtype=dtype)
-    result = hf.lstsq(a, b, context=context)
-    assert result.rank.tolist() == [1, 4]
-    assert_close(result.x, [[2.5 / 4] * 4, [0, 1, 2, 3]], n=6)
-    np.testing.assert_allclose(result.residuals, [[np.nan], [41]], rtol=1e-6)
-    assert hf.lstsq(a[0], b, context=context).residuals.shape == (0,)
-    assert_close(hf.pinv(a[0], context=context), np.full((4, 6), 1 / 24), n=6)
-    assert not hf.pinv(0 * a, context=context).any()
-
-
-def test_cutoffs():
-    a = np.diag([1, 1e-3])
-    assert hf.lstsq(a, [1, 1], rcond=1e-2).rank == 1
-    assert hf.lstsq(a, [1, 1], rcond=-1).rank == 2
-    assert hf.pinv(a, rtol=1e-2)[1, 1] == hf.pinv(a, 1e-2)[1, 1] == 0
-    with pytest.raises(ValueError, match="at most one"):
-        hf.pinv(a, 0.1, rtol=0.1)
+@pytest.mark.parametrize("factorise", [hf.lu_factor, hf.cho_factor])
+@pytest.mark.parametrize("method", ["rcond", "logdet", "inv"])
+def test_a_factors_methods_take_a_compute_dtype(factorise, method):
+    context = hf.Context()
+    factor = factorise(positive_definite((5, 5), "float32"), context=context)
+    with context.trace() as trace:
+        result = getattr(factor, method)(compute_dtype="float64")
+    assert {event.compute_dtype for event in trace} == {"float64"}
+    assert result.dtype == np.float32
+    assert_close(result, getattr(factor, method)(), n=5)

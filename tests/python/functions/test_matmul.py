@@ -86,7 +86,7 @@ def test_a_wider_compute_dtype_keeps_what_single_precision_loses(context):
     a, b = np.array([1e8, 1, -1e8], np.float32), np.ones(3, np.float32)
     result = hf.matmul(a, b, compute_dtype="float64", context=context)
     assert (result, result.dtype) == (1, np.float32)
-    with pytest.raises(hf.BackendError, match="takes float64 and computes in float32"):
+    with pytest.raises(ValueError, match="compute_dtype is float32, narrower than the float64"):
         hf.matmul(wide(a), b, compute_dtype=np.float32, context=context)
 
 
@@ -97,3 +97,10 @@ def test_mismatched_shapes():
         hf.matmul(np.ones((2, 3, 3)), np.ones((4, 3, 3)))
     with pytest.raises(ValueError, match=r"b has shape \(\); expected at least 1 axis"):
         hf.matmul(np.ones((2, 3)), 2.0)
+
+
+def test_an_out_in_the_place_of_a_flag_is_refused():
+    a = np.ones((2, 2))
+    for out in a.copy(), np.ones((1, 1)):
+        with pytest.raises(TypeError, match=r"adjoint_a is an array .*; expected True or False"):
+            hf.matmul(a, a, out)

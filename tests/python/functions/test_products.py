@@ -1,13 +1,11 @@
-import mpmath
 import numpy as np
 import pytest
-import scipy.linalg
 from hypothesis import given
 from hypothesis import strategies as st
 from hypothesis.extra.numpy import mutually_broadcastable_shapes
 
 import hyperfold as hf
-from support import adjoint, assert_close, random, unitary, wide
+from support import adjoint, assert_close, random, unitary
 
 
 def operands(signature):
@@ -70,49 +68,11 @@ def test_matrix_power_refuses_other_exponents():
     assert hf.matrix_power(np.zeros((2, 2)), 0).tolist() == [[1, 0], [0, 1]]
 
 
-@pytest.mark.parametrize("size", [0, 1e-9, 0.05, 0.9, 3, 40])
-def test_expm_follows_scipy(context, dtype, size):
-    for n in 0, 1, 2, 5, 40:
-        a = (size / max(n, 1) * random((2, n, n), dtype)).astype(dtype)
-        for found, matrix in zip(hf.expm(a, context=context), a, strict=True):
-            # The exponential's condition number is at least the matrix's norm.
-            assert_close(found, scipy.linalg.expm(wide(matrix)), n=max(1, size))
-
-
-def test_expm_of_a_stiff_decay_chain(context):
-    a = np.array([[-1.0, 0], [2000, -2000]])
-    expected = np.exp(-1) * np.array([[1, 0], [2000 / 1999, 0]])
-    np.testing.assert_allclose(hf.expm(a, context=context), expected, rtol=1e-12, atol=0)
-    np.testing.assert_allclose(hf.expm(a.T, context=context), expected.T, rtol=1e-12, atol=0)
-
-
-@pytest.mark.parametrize(
-    "matrix",
-    [
-        [[1, 1e8], [0, -1]],  # Scaling by the norm would square far too often.
-        [[0, 1e20], [0, 0]],
-        [[-49, 24], [-64, 31]],  # The Taylor series cancels.
-        [[0, 6, 0, 0], [0, 0, 6, 0], [0, 0, 0, 6], [0, 0, 0, 0]],
-        [[-1e30, 0], [0, -1e30]],  # Its powers overflow in single precision.
-    ],
-)
-def test_expm_of_hard_matrices(context, dtype, matrix):
-    a = np.array(matrix, dtype)
-    with mpmath.workprec(400):
-        exact = np.array(mpmath.expm(mpmath.matrix(a.real.tolist())).tolist(), float)
-    # The third matrix's condition number is about 440, and the others' errors stay below that.
-    assert_close(hf.expm(a, context=context), exact, n=15)
-
-
-def test_expm_keeps_an_evolution_unitary(context):
-    h = random((30, 30), "complex128")
-    u = hf.expm(-10j * (h + adjoint(h)), context=context)
-    assert_close(adjoint(u) @ u, np.eye(30), n=30)
-
-
-def test_expm_of_a_matrix_that_is_not_finite(context):
-    a = np.zeros((3, 2, 2))
-    a[0, 0, 1], a[2, 1, 1] = np.nan, np.inf
-    result = hf.expm(a, context=context)
-    assert np.isnan(result[::2]).all()
-    assert result[1].tolist() == [[1, 0], [0, 1]]
+def test_kron_with_a_number_follows_numpy(context):
+    a = random((2, 3), "float32")
+    for x, y in (2.0, a), (a, 2j), (np.array(2.0), a[0]), (np.float32(2), np.float32(3)):
+        np.testing.assert_array_equal(
+            hf.kron(x, y, context=context), np.multiply(x, y), strict=True
+        )
+        assert hf.kron(x, y).shape == np.kron(x, y).shape
+    assert hf.kron([1, 2], [1, 3]).tolist() == [1, 3, 2, 6]

@@ -114,3 +114,10 @@ def test_explicit_tolerances_and_edge_cases():
             function(a, atol=-1)
     assert hf.is_hermitian(np.zeros((2, 2)))
     assert not hf.is_hermitian([[1j]])
+
+
+@pytest.mark.parametrize("mask", [True, [True, False], np.array([False, True])])
+def test_a_mask_is_not_read_as_subsystem_numbers(mask):
+    for function in hf.partial_trace, hf.partial_transpose:
+        with pytest.raises(TypeError, match=r"(keep|systems).* is .*(True|False).*an integer"):
+            function(np.eye(6), (2, 3), mask)

@@ -1,4 +1,5 @@
 import math
+import tracemalloc
 
 import numpy as np
 import pytest
@@ -10,7 +11,7 @@ import hyperfold as hf
 from support import assert_close, layouts, random, wide
 
 ORDERS = [None, 1, 2, 3, 0.5, -1, -2, np.inf, -np.inf]
-MATRIX_ORDERS = [None, "fro", "nuc", 1, -1, 2, -2, np.inf, -np.inf]
+MATRIX_ORDERS = [None, "fro", "f", "nuc", 1, -1, 2, -2, np.inf, -np.inf]
 
 
 @given(array_shapes(min_dims=0, max_dims=4, min_side=0, max_side=20), st.booleans(), st.data())
@@ -33,6 +34,80 @@ def test_long_sums_do_not_drift(context, n):
     assert_close(hf.sum(tenths, context=context), 3 * exact)
     assert_close(hf.inner(tenths[:, 0], tenths[:, 1], context=context), exact / 10)
     assert_close(hf.norm(tenths, context=context), math.sqrt(0.3 * exact))
+
+
+@pytest.mark.parametrize("name", ["float16", "float32", "complex128"])
+def test_reductions_copy_nothing_whatever_the_strides(context, name):
+    base = np.round(2 * random((40, 50, 60), name))
+    for x, axis in (
+        (base, (0, 2)),
+        (base[::2, ::-1, 1:], None),
+        (base.reshape(-1, 4)[:, :2], None),
+        (np.broadcast_to(base[0], (30, 50, 60)), None),
+        (np.broadcast_to(base[0, :, :1], (30, 50, 60)), (1, 2)),
+    ):
+        # Whole numbers, whose sums are exact until they are rounded once at the end.
+        expected = wide(x).sum(axis).astype(name), np.linalg.norm(wide(x))
+        tracemalloc.start()
+        try:
+            total = hf.sum(x, axis, copy=False, context=context)
+            length = hf.norm(x, copy=False, context=context)
+            peak = tracemalloc.get_traced_memory()[1]
+        finally:
+            tracemalloc.stop()
+        assert peak < x.nbytes / 4
+        np.testing.assert_array_equal(total, expected[0], strict=True)
+        assert length.dtype == x.real.dtype
+        assert_close(length, expected[1])
+
+
+def test_a_sum_in_several_steps_treats_out_like_any_other():
+    x = np.ones((2, 3, 4))
+    out = np.empty(3)
+    assert hf.sum(x, (0, 2), out=out) is out
+    assert out.tolist() == [8, 8, 8]
+    with pytest.raises(ValueError, match="out overlaps x"):
+        hf.sum(x, (0, 2), out=x[0, 0, :3])
+    assert x.all()
+
+
+@pytest.mark.parametrize("target", ["float16", "float32", "float64", "complex64", "complex128"])
+def test_sum_takes_the_results_dtype(context, target):
+    for source in "float16", "float32", "float64":
+        x = np.round(8 * random((3, 4, 5))).astype(source)
+        for axis in None, 0, (0, 2):
+            result = hf.sum(x, axis, target, context=context)
+            np.testing.assert_array_equal(result, np.sum(x, axis, target), strict=True)
+
+
+def test_a_wider_dtype_widens_the_additions():
+    assert hf.sum(np.array([2**24, 1], np.float32), 0, np.float64) == 2**24 + 1
+    assert hf.sum(np.full(4, 60000, np.float16), dtype="float32") == 240000
+    assert hf.sum([0.1, 0.2], dtype=float) == 0.1 + 0.2
+
+
+@pytest.mark.parametrize("axis", [0, -1])
+def test_an_array_with_no_axes_is_its_own_sum_along_one(axis):
+    for keepdims in False, True:
+        result = hf.sum(np.array(3.0), axis, keepdims=keepdims)
+        np.testing.assert_array_equal(result, np.float64(3), strict=True)
+
+
+@pytest.mark.parametrize(
+    ("shape", "axes", "index", "place"),
+    [
+        ((2, 2), (0, 1), (), ""),
+        ((3, 2, 2), (1, 2), (2,), "in matrix 2 of the stack, "),
+        ((2, 3, 2, 4), (2, 0), (2, 3), r"in matrix \(2, 3\) of the stack, "),
+    ],
+)
+def test_keepdims_does_not_change_which_matrix_failed(shape, axes, index, place):
+    x = np.ones(shape)
+    x.flat[-1] = np.nan
+    for keepdims in False, True:
+        with pytest.raises(hf.LinAlgError, match=f"^norm: {place}a holds NaN") as caught:
+            hf.norm(x, 2, axes, keepdims)
+        assert caught.value.index == index
 
 
 def test_inner_conjugates_its_first_operand_and_broadcasts(context, dtype):
@@ -128,6 +203,13 @@ def test_trace_follows_numpy(context, shape, offset):
         (lambda x: hf.sum(x, axis=3), np.exceptions.AxisError, "sum: axis 3 is out of bounds"),
         (lambda x: hf.sum(x, axis=(0, -3)), ValueError, "expected distinct axes"),
         (lambda x: hf.sum(x, axis=1.0), TypeError, "axis is 1.0"),
+        (lambda x: hf.sum(x, axis=True), TypeError, "axis is True"),
+        (lambda x: hf.sum(x, 0, int), TypeError, "dtype is int64"),
+        (lambda x: hf.sum(x + 0j, 0, float), TypeError, "x is complex but dtype is real"),
+        (lambda x: hf.sum(x, 0, float, compute_dtype="float32"), ValueError, "narrower than"),
+        (lambda x: hf.norm(x, [2], 0), TypeError, r"ord is \[2\]; expected a real number$"),
+        (lambda x: hf.trace(x, None), TypeError, "offset is None; expected an integer$"),
+        (lambda x: hf.vector_equal(x, x, None), TypeError, "rtol is None; expected a real number$"),
         (lambda x: hf.norm(x, 2), ValueError, "reduce 3 axes"),
         (lambda x: hf.norm(x, "fro", 0), ValueError, "for matrices"),
         (lambda x: hf.norm(x[0], 3), ValueError, "ord is 3; expected one of"),

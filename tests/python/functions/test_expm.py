@@ -1,0 +1,129 @@
+import mpmath
+import numpy as np
+import pytest
+import scipy.linalg
+
+import hyperfold as hf
+from support import BOUND, adjoint, assert_close, layouts, random, wide
+
+
+def exact_expm(a):
+    with mpmath.workprec(1500):
+        result = np.array(mpmath.expm(mpmath.matrix(a.tolist())).tolist(), complex)
+    return result if np.iscomplexobj(a) else result.real
+
+
+def assert_each_close(found, expected, n):
+    """Element by element, so that zeros must be exact and small values right."""
+    limits = np.finfo(found.dtype)
+    np.testing.assert_allclose(found, expected, rtol=BOUND * n * limits.eps, atol=limits.tiny)
+
+
+@pytest.mark.parametrize("size", [0, 1e-9, 0.05, 0.9, 3, 40])
+def test_expm_follows_scipy(context, dtype, size):
+    for n in 0, 1, 2, 5, 40:
+        a = (size / max(n, 1) * random((2, n, n), dtype)).astype(dtype)
+        for found, matrix in zip(hf.expm(a, context=context), a, strict=True):
+            # The exponential's condition number is at least the matrix's norm.
+            assert_close(found, scipy.linalg.expm(wide(matrix)), n=max(1, size))
+
+
+def test_expm_of_a_stiff_decay_chain(context):
+    a = np.array([[-1.0, 0], [2000, -2000]])
+    expected = np.exp(-1) * np.array([[1, 0], [2000 / 1999, 0]])
+    np.testing.assert_allclose(hf.expm(a, context=context), expected, rtol=1e-12, atol=0)
+    np.testing.assert_allclose(hf.expm(a.T, context=context), expected.T, rtol=1e-12, atol=0)
+
+
+@pytest.mark.parametrize(
+    "matrix",
+    [
+        [[1, 1e8], [0, -1]],  # Scaling by the norm would square far too often.
+        [[0, 1e20], [0, 0]],
+        [[-49, 24], [-64, 31]],  # The Taylor series cancels.
+        [[0, 6, 0, 0], [0, 0, 6, 0], [0, 0, 0, 6], [0, 0, 0, 0]],
+        [[-1e30, 0], [0, -1e30]],  # Its powers overflow in single precision.
+    ],
+)
+def test_expm_of_hard_matrices(context, dtype, matrix):
+    a = np.array(matrix, dtype)
+    # The third matrix's condition number is about 440, and the others' errors stay below that.
+    assert_close(hf.expm(a, context=context), exact_expm(a), n=15)
+
+
+def test_expm_keeps_an_evolution_unitary(context):
+    h = random((30, 30), "complex128")
+    u = hf.expm(-10j * (h + adjoint(h)), context=context)
+    assert_close(adjoint(u) @ u, np.eye(30), n=30)
+
+
+def test_expm_of_a_matrix_that_is_not_finite(context):
+    a = np.zeros((3, 2, 2))
+    a[0, 0, 1], a[2, 1, 1] = np.nan, np.inf
+    result = hf.expm(a, context=context)
+    assert np.isnan(result[::2]).all()
+    assert result[1].tolist() == [[1, 0], [0, 1]]
+    np.testing.assert_array_equal(hf.expm(a, errors="nan", context=context), result)
+
+
+@pytest.mark.parametrize(
+    ("matrix", "precision"),
+    [
+        ([[-1e8, 0], [0, 1]], "float32"),
+        ([[1, 1e100], [0, 1]], "float64"),
+        ([[-1, 0], [1e16, -1e16]], "float64"),
+        ([[1e9j]], "complex64"),
+        ([[1e9j, 1e9], [0, 3 - 2e9j]], "complex64"),
+        ([[1e15j, 1], [0, 0.25 + 1e15j]], "complex128"),
+        ([[1, 1], [0, 1 + 1e-9]], "float64"),  # The divided difference cancels.
+        ([[-800, 1e300], [0, -801]], "float64"),  # The corner outlives the diagonal.
+        ([[-3e38, 3e38], [0, 1]], "float32"),  # The norm overflows.
+        ([[-1.7e308 + 1.7e308j, 1.7e308], [0, 1]], "complex128"),
+        ([[-1e12, 1e12, 0, 0], [0, -1, 1, 0], [0, 0, -1e6, 1e6], [0, 0, 0, 2]], "float32"),
+        ([[-1e80, 1e80, 0, 0], [0, -1, 1, 0], [0, 0, -1e6, 1e6], [0, 0, 0, 2]], "float64"),
+        ([[1, 1e100, 1], [0, 2, 1e100], [0, 0, 1]], "float64"),
+    ],
+)
+def test_expm_of_stiff_and_badly_scaled_triangles(context, matrix, precision):
+    a = np.array(matrix, precision)
+    expected = exact_expm(a)
+    for operand, wanted in (a, expected), (a.T, expected.T):
+        for laid_out in layouts(operand):
+            assert_each_close(hf.expm(laid_out, context=context), wanted, len(a))
+
+
+def test_expm_of_decay_chains_whose_rates_span_the_range(context, dtype):
+    generator = np.random.default_rng(0)
+    rates = 10 ** generator.uniform(-1, 12, (4, 5))
+    a = (rates[:, None] * (np.eye(5, k=-1) - np.eye(5))).astype(dtype)
+    for found, matrix in zip(hf.expm(a, context=context), a, strict=True):
+        assert_close(found, exact_expm(matrix), n=5)
+
+
+def test_an_exponential_that_overflows_keeps_its_zeros(context, dtype):
+    e = np.e
+    for matrix, expected in (
+        (np.diag([1500, 1, 0]), np.diag([np.inf, e, 1])),
+        ([[1500, 1], [0, 1]], [[np.inf, np.inf], [0, e]]),
+        ([[1, 0], [-1, 1e30]], [[e, 0], [-np.inf, np.inf]]),
+    ):
+        assert_each_close(hf.expm(np.array(matrix, dtype), context=context), expected, 1)
+
+
+def test_powers_that_overflow_do_not_make_the_norm_decide_the_scaling():
+    # The norm asks for 98 squarings, and the fourth power for 39.
+    a = np.array([[-1e6, 1e30, 0], [0, -1e6, 0], [0, 1, -1e6]], np.float32)
+    context = hf.Context()
+    with context.trace() as trace:
+        assert not hf.expm(a, context=context).any()
+    assert 39 < sum("matmul" in event.operation for event in trace) < 98
+
+
+def test_a_hopeless_matrix_need_not_stop_its_stack(context):
+    # It overflows and, where products and sums are fused, its Padé denominator is singular.
+    signs = [[1, 1, -1, 0], [1, 0, 0, 0], [-1, 1, 0, -1], [-1, 0, -1, 1]]
+    exponents = [[0, -25, 0, 0], [50, 0, 0, 0], [100, 100, 0, -75], [-50, 0, 100, -50]]
+    a = np.stack([np.zeros((4, 4)), np.ldexp(signs, exponents)]).astype(np.float32)
+    result = hf.expm(a, errors="nan", context=context)
+    assert np.array_equal(result[0], np.eye(4))
+    assert np.isnan(result[1]).all()
