@@ -65,13 +65,15 @@ class Literal:
         view.copy_to(_view_of(copy), None)
         return copy
 
-    def converted(self, precision: str, context: _core.Context | None) -> View:
-        """A view of the values in the given real dtype, or in its complex partner."""
+    def converted(self, precision: str, exact: bool, context: _core.Context | None) -> View:
+        """A view of the values in the given real dtype, or in its complex partner.
+
+        Halves compute in single precision, so unless `exact`, plain numbers stay in that.
+        """
         array = self._as_array()
         is_complex = array.dtype.kind == "c"
         dtype = _dtypes.complex_of(precision) if is_complex else precision
-        # Halves compute in single precision, which may hold a number that they cannot.
-        stored = dtype if self.arrays else _dtypes.default_compute(dtype)
+        stored = dtype if exact or self.arrays else _dtypes.default_compute(dtype)
         view = _view_of(array)
         view = view if stored == view.dtype else view.converted(stored, context)
         for inner in self.arrays.values():

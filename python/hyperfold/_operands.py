@@ -30,7 +30,10 @@ def borrow(
     context: _core.Context | None = None,
     dtypes: tuple[str, ...] = _dtypes.FLOATING,
 ) -> list[View]:
-    """A view of each operand, in order. Numbers and sequences take the arrays' precision."""
+    """A view of each operand, in order. Numbers and sequences take the arrays' precision.
+
+    `ANY_DTYPE` is for operations of any kind, whose kernels may need exactly that precision.
+    """
     found: list[View | Literal] = []
     arrays: dict[str, View] = {}
     for name, value in operands.items():
@@ -47,8 +50,10 @@ def borrow(
         found.append(literal)
     _check_one_framework(label, arrays)
     precision = _dtypes.common_precision([view.dtype for view in arrays.values()])
+    exact = dtypes is ANY_DTYPE
     return [
-        each if isinstance(each, View) else each.converted(precision, context) for each in found
+        each if isinstance(each, View) else each.converted(precision, exact, context)
+        for each in found
     ]
 
 
