@@ -79,7 +79,7 @@ Vec<T> reduce_range(Index first, Index count, Operands... x) {
   const Index whole = count / lanes<T>;
   const Index rest = count % lanes<T>;
   const auto at = [&](Index vector) { return first + vector * lanes<T>; };
-  if (((x.stride == 1) && ...)) {
+  if (const bool packed = ((x.stride == 1) && ...); packed) {
     return Reduction::combine(
         tree<Reduction>(0, whole,
                         [&](Index v) { return Reduction::term(load(x.data + at(v))...); }),

@@ -47,7 +47,7 @@ void check_mixed_norm(hf_view* views, const hf_value* attributes) {
 }
 
 void check_tolerances(hf_view*, const hf_value* attributes) {
-  if (!(attributes[0].real >= 0 && attributes[1].real >= 0)) {
+  if (!(attributes[0].real >= 0) || !(attributes[1].real >= 0)) {
     refuse("rtol or atol is negative or NaN; expected 0 or more");
   }
 }
