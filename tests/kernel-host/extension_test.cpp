@@ -126,7 +126,7 @@ TEST_CASE("a SIMD kernel comes before a scalar one, and each dtype finds its own
 }
 
 TEST_CASE("what a typed kernel throws becomes the call's error") {
-  const auto run = [](auto thrown) {
+  const auto run = [](const auto& thrown) {
     context_of([thrown](X::View, Y::View) {
       throw thrown;
     }).execute("acme.map", {HostVector<float>(2)}, {HostVector<float>(2)});

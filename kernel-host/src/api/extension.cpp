@@ -34,6 +34,7 @@ void check_role(const detail::Contract& contract, std::size_t operand, OperandRo
 ExtensionRegistrar& ExtensionRegistrar::register_operation(const OperationSpec& operation) {
   edit(extension_, [&](detail::Plugin& plugin) {
     std::vector<hf_operand> operands;
+    operands.reserve(operation.operands.size());
     for (const OperandSpec& operand : operation.operands) {
       operands.push_back({sizeof(hf_operand), static_cast<hf_kind>(operand.kind),
                           static_cast<hf_access>(operand.access), HF_RULE_ANY, nullptr,
