@@ -1,0 +1,40 @@
+/* How a test steers and inspects the stand-ins. All are in libcudart's, and are thread-safe. */
+#pragma once
+
+#include <stdint.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+/* Live "allocations", their "bytes", "pinned" ranges, "streams", "events" or "handles" (with
+ * cuSOLVER's parameter objects); "pending" work, not counting event records and waits; "calls" in
+ * total; or how often the function of this name was called. Any other name gives 0. */
+int64_t stand_in_count(const char* what);
+
+/* Makes the nth fallible call from now fail once, which is no violation; 0 cancels. Not counted:
+ * releases, destroys, cudaGetDevice, cudaSetDevice and the error queries. A synchronisation that
+ * fails has still run its work, since on a device nothing runs after a failure. */
+void stand_in_fail_call(int64_t n);
+
+/* What each device can allocate; 4 GiB at the start. */
+void stand_in_set_memory_limit(int64_t bytes);
+
+/* The misuses since the last call, one on each line. Valid until this thread calls it again. */
+const char* stand_in_take_violations(void);
+
+/* Where the latest kernel, cuBLAS routine or cuSOLVER routine was queued. */
+void* stand_in_last_stream(void);
+int stand_in_last_device(void);
+
+/* Behaves as though the caller had made a mistake:
+ *   "drop-wait"         cudaStreamWaitEvent does nothing
+ *   "drop-synchronise"  cudaStreamSynchronize and cudaEventSynchronize do nothing
+ *   "wrong-device"      cudaSetDevice does nothing
+ *   "drop-conjugate"    CUBLAS_OP_C acts as CUBLAS_OP_T
+ *   ""                  none */
+void stand_in_sabotage(const char* fault);
+
+#ifdef __cplusplus
+}
+#endif
