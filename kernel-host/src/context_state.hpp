@@ -3,6 +3,7 @@
 #include <hyperfold/context.hpp>
 
 #include "catalogue/catalogue.hpp"
+#include "devices/devices.hpp"
 #include "scheduling/placement.hpp"
 #include "scheduling/submissions.hpp"
 #include "scheduling/tracer.hpp"
@@ -16,11 +17,13 @@ struct ContextState {
       : options(std::move(chosen)),
         records(std::move(listed)),
         catalogue(plugins),
+        devices(options, catalogue),
         pools(options) {}
 
   ContextOptions options;
   std::vector<PluginRecord> records;
   Catalogue catalogue;
+  mutable Devices devices;
   mutable Tracer tracer;
   mutable Submissions submissions;
   mutable Pools pools;

@@ -266,7 +266,30 @@ TEST_CASE("every field keeps its offset and type") {
     FIELD(40, data, void*);
   }
   {
-    Layout<hf_plugin> layout("hf_plugin", 136);
+    Layout<hf_driver> layout("hf_driver", 152);
+    FIELD(0, struct_size, uint32_t);
+    FIELD(4, device_count, int32_t);
+    FIELD(8, pci_bus_id, hf_status(*)(int32_t, char*, int64_t, hf_error*));
+    FIELD(16, select, hf_status(*)(int32_t, int32_t*, hf_error*));
+    FIELD(24, enable_peer, hf_status(*)(int32_t, int32_t*, hf_error*));
+    FIELD(32, allocate, hf_status(*)(uint64_t, void**, hf_error*));
+    FIELD(40, free, void (*)(void*));
+    FIELD(48, pin, hf_status(*)(void*, uint64_t, hf_error*));
+    FIELD(56, unpin, void (*)(void*));
+    FIELD(64, copy, hf_status(*)(void*, int32_t, const void*, int32_t, uint64_t, void*, hf_error*));
+    FIELD(72, create_stream, hf_status(*)(void**, hf_error*));
+    FIELD(80, device_of_stream, hf_status(*)(void*, int32_t*, hf_error*));
+    FIELD(88, release_stream, void (*)(int32_t, void*, int32_t));
+    FIELD(96, synchronise, hf_status(*)(void*, hf_error*));
+    FIELD(104, record_event, hf_status(*)(void*, void**, hf_error*));
+    FIELD(112, wait_for_event, hf_status(*)(void*, void*, hf_error*));
+    FIELD(120, poll_event, hf_status(*)(void*, int32_t, int32_t*, hf_error*));
+    FIELD(128, release_event, void (*)(void*));
+    FIELD(136, begin_range, void (*)(const char*));
+    FIELD(144, end_range, void (*)());
+  }
+  {
+    Layout<hf_plugin> layout("hf_plugin", 144);
     FIELD(0, struct_size, uint32_t);
     FIELD(4, abi_major, uint16_t);
     FIELD(6, abi_minor, uint16_t);
@@ -286,6 +309,7 @@ TEST_CASE("every field keeps its offset and type") {
     FIELD(112, import_count, uint64_t);
     FIELD(120, create, hf_status(*)(void**, hf_error*));
     FIELD(128, destroy, void (*)(void*));
+    FIELD(136, open_driver, hf_status(*)(void*, const hf_driver**, hf_error*));
   }
   static_assert(std::is_same_v<hf_status, int32_t>);
   static_assert(std::is_same_v<hf_task, hf_status (*)(const hf_call*, int64_t, void*)>);
@@ -388,6 +412,8 @@ TEST_CASE("every constant keeps its value") {
   CONSTANT(HF_CPU_SIMD, 1);
   CONSTANT(HF_CUDA, 2);
   CONSTANT(HF_TAKES_BATCHES, 1);
+  CONSTANT(HF_ANY_LOCATION, 2);
+  CONSTANT(HF_TAKES_OUTER_AXES, 4);
   check_complete(pinned, [](const auto& previous, const auto& word, const auto& next) {
     return word.starts_with("HF_") && (previous == "#define" || next == "=");
   });

@@ -2,6 +2,7 @@
 
 #include <filesystem>
 #include <functional>
+#include <hyperfold/cuda.hpp>
 #include <hyperfold/description.hpp>
 #include <hyperfold/execution.hpp>
 #include <hyperfold/explanation.hpp>
@@ -40,6 +41,7 @@ struct ContextOptions {
   PlacementPolicy pinning_policy = PlacementPolicy::Auto;
   /// Unset means Topology::detect().
   std::optional<Topology> topology{};
+  CudaOptions cuda{};
 };
 
 struct PluginRecord {
@@ -120,6 +122,17 @@ class Context {
   /// Options for allocating on `numa_node` under this context's numa_policy.
   HostMemoryOptions host_memory(int numa_node) const;
 
+  /// These open the CUDA driver, and throw the reason if there is no plug-in, driver or device.
+  int cuda_device_count() const;
+  const GpuPlacement& gpu_placement(int device) const;
+  /// The stream that this thread's calls use on `device`. Work that produces an operand must be on
+  /// it, or be waited for by it.
+  void* cuda_stream(int device) const;
+  /// Calls `enqueue(stream)` with the device current, and then waits for the stream.
+  void on_cuda_stream(int device, const std::function<void(void*)>& enqueue) const;
+  /// Frees the device and pinned memory that is being kept for later calls.
+  void free_idle_cuda_memory() const;
+
   OperationDescription describe(const OperationId& id) const;
 
   /// Checks the inputs, and says what outputs they need.
@@ -134,7 +147,8 @@ class Context {
     execute(operation(id), inputs, outputs, options);
   }
 
-  /// Checks the call and chooses its kernel now, and runs it on another thread. A context's
+  /// Checks the call and chooses its kernel now. It then runs on another thread or, for device
+  /// operands, is enqueued; a kernel that can fail still waits to read its status. A context's
   /// submissions run in order. The operands' memory must be left alone until the execution is done.
   [[nodiscard]] Execution submit(Operation operation, Tensors inputs, Tensors outputs,
                                  CallOptions options = {}) const;
@@ -147,7 +161,7 @@ class Context {
   Explanation explain(Operation operation, Tensors inputs, Tensors outputs = {},
                       const CallOptions& options = {}) const;
 
-  /// Copies between tensors of one shape through the plug-ins' converters.
+  /// Copies between tensors of one shape, in any places, through the plug-ins' converters.
   void convert(const Tensor& source, const Tensor& target) const;
 
   Trace trace() const { return Trace(state_); }

@@ -9,19 +9,23 @@
 
 namespace hyperfold {
 
+namespace detail {
+struct DlpackType {
+  std::uint8_t code;
+  DType dtype;
+};
+inline constexpr DlpackType dlpack_types[] = {
+    {kDLFloat, DType::Float16},      {kDLFloat, DType::Float32},
+    {kDLFloat, DType::Float64},      {kDLBfloat, DType::BFloat16},
+    {kDLComplex, DType::Complex32},  {kDLComplex, DType::Complex64},
+    {kDLComplex, DType::Complex128}, {kDLInt, DType::Int32},
+    {kDLInt, DType::Int64},          {6, DType::Bool},  // kDLBool, which older headers lack.
+};
+}  // namespace detail
+
 /// Throws for a type that Hyperfold has no dtype for.
 inline DType from_dlpack(DLDataType type) {
-  constexpr int bool_code = 6;  // kDLBool, which older headers lack.
-  struct Known {
-    int code;
-    DType dtype;
-  };
-  for (const auto [code, dtype] :
-       {Known{kDLFloat, DType::Float16}, Known{kDLFloat, DType::Float32},
-        Known{kDLFloat, DType::Float64}, Known{kDLBfloat, DType::BFloat16},
-        Known{kDLComplex, DType::Complex32}, Known{kDLComplex, DType::Complex64},
-        Known{kDLComplex, DType::Complex128}, Known{kDLInt, DType::Int32},
-        Known{kDLInt, DType::Int64}, Known{bool_code, DType::Bool}}) {
+  for (const auto [code, dtype] : detail::dlpack_types) {
     if (type.code == code && type.bits == 8 * size_of(dtype) && type.lanes == 1) {
       return dtype;
     }
@@ -56,6 +60,23 @@ inline Tensor from_dlpack(const DLTensor& source) {
                             static_cast<int>(source.device.device_type), "; copy it to the host"));
   }
   return tensor;
+}
+
+/// Points into `tensor` for the shape and strides. Throws for what DLPack cannot say.
+inline DLTensor to_dlpack(Tensor& tensor) {
+  const auto* type =
+      std::ranges::find(detail::dlpack_types, tensor.dtype, &detail::DlpackType::dtype);
+  if (tensor.conjugated || tensor.imaginary != nullptr || type == std::end(detail::dlpack_types)) {
+    throw Error(ErrorKind::Value, "DLPack has no form for a conjugated, split or untyped tensor");
+  }
+  const bool on_device = tensor.location == DataLocation::CudaDevice;
+  return {tensor.data,
+          {on_device ? kDLCUDA : kDLCPU, on_device ? tensor.device : 0},
+          static_cast<int>(tensor.rank()),
+          {type->code, static_cast<std::uint8_t>(8 * size_of(tensor.dtype)), 1},
+          tensor.shape.data(),
+          tensor.strides.data(),
+          0};
 }
 
 }  // namespace hyperfold

@@ -2,8 +2,13 @@
 
 #include <chrono>
 #include <future>
+#include <memory>
 
 namespace hyperfold {
+
+namespace detail {
+class DeviceCompletion;
+}
 
 /// A submitted call. Destroying or replacing it waits, and discards any error.
 class Execution {
@@ -11,6 +16,7 @@ class Execution {
   /// One that is already done.
   Execution() = default;
   explicit Execution(std::shared_future<void> finished);
+  explicit Execution(std::shared_ptr<detail::DeviceCompletion> enqueued);
   Execution(Execution&&) noexcept = default;
   Execution& operator=(Execution&& other) noexcept;
   ~Execution();
@@ -27,6 +33,7 @@ class Execution {
   void finish() const noexcept;
 
   std::shared_future<void> finished_;
+  std::shared_ptr<detail::DeviceCompletion> enqueued_;
   unsigned generation_ = 0;
 };
 

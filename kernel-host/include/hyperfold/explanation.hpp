@@ -24,6 +24,8 @@ struct Explanation {
   Index threads = 1;
   /// The node whose workers serve the call, or -1 for the context's general pool.
   int numa_node = -1;
+  /// The CUDA device that runs the call, or -1.
+  int cuda_device = -1;
   /// An estimate over all threads, adaptations and nested calls included.
   Index scratch_bytes = 0;
   /// The operation's other kernels for this compute dtype.

@@ -3,6 +3,7 @@
 
 #include <hyperfold/context.hpp>
 #include <hyperfold/context_builder.hpp>
+#include <hyperfold/cuda.hpp>
 #include <hyperfold/description.hpp>
 #include <hyperfold/error.hpp>
 #include <hyperfold/execution.hpp>

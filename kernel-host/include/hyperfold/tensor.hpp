@@ -37,6 +37,8 @@ struct Tensor {
   bool read_only = false;
   /// A real input that leaves the results' dtype to the other inputs, as a Python number does.
   bool weak = false;
+  /// A few values in host memory, which a call whose other operands are on a device copies there.
+  bool literal = false;
   Shape shape;
   /// In elements.
   Shape strides;
@@ -66,6 +68,14 @@ struct Tensor {
       count *= static_cast<std::uint64_t>(extent);
     }
     return static_cast<Index>(count);
+  }
+
+  /// The same description, of memory that is on a CUDA device.
+  Tensor on_device(int id) const {
+    Tensor result = *this;
+    result.location = DataLocation::CudaDevice;
+    result.device = id;
+    return result;
   }
 
   /// The same memory with the last two axes exchanged.

@@ -1,7 +1,7 @@
 #include <hyperfold/context.hpp>
 #include <hyperfold/context_builder.hpp>
 
-#include "dispatch/adaptation.hpp"
+#include "dispatch/conversion.hpp"
 #include "dispatch/dispatch.hpp"
 #include "message.hpp"
 #include "spelling.hpp"
@@ -98,8 +98,26 @@ void Context::execute(Operation operation, Tensors inputs, Tensors outputs,
 Execution Context::submit(Operation operation, Tensors inputs, Tensors outputs,
                           CallOptions options) const {
   // What can be refused is refused here, so only the kernel's own failure has to wait.
-  with_dispatch(*this, operation, inputs, options, true,
-                [&](Dispatch& dispatch) { dispatch.bind(outputs); });
+  bool accepted = false;
+  try {
+    auto enqueued = with_dispatch(*this, operation, inputs, options, true, [&](Dispatch& dispatch) {
+      dispatch.bind(outputs);
+      accepted = true;
+      return dispatch.device() == detail::no_device
+                 ? std::nullopt
+                 : std::optional(dispatch.submit_to_device(*this));
+    });
+    if (enqueued) {
+      return std::move(*enqueued);
+    }
+  } catch (const Error&) {
+    if (!accepted) {
+      throw;
+    }
+    std::promise<void> failed;
+    failed.set_exception(std::current_exception());
+    return Execution(failed.get_future());
+  }
   return state_->submissions.add(
       [context = *this, operation, inputs = std::vector(inputs.begin(), inputs.end()),
        outputs = std::vector(outputs.begin(), outputs.end()),
@@ -112,7 +130,9 @@ Explanation Context::explain(Operation operation, Tensors inputs, Tensors output
     std::vector<Tensor> assumed;
     if (outputs.empty()) {
       for (const OutputDescription& output : outputs_of(dispatch)) {
-        assumed.emplace_back(nullptr, output.dtype, output.shape);
+        const Tensor packed(nullptr, output.dtype, output.shape);
+        const int device = dispatch.device_for_outputs();
+        assumed.push_back(device == detail::no_device ? packed : packed.on_device(device));
       }
     }
     dispatch.bind(outputs.empty() ? Tensors(assumed) : outputs);

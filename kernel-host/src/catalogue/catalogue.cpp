@@ -73,6 +73,18 @@ const OperationEntry* Catalogue::find(const OperationId& id) const {
   return found != operations_.end() && id_of(*found) == id ? &*found : nullptr;
 }
 
+const Plugin* Catalogue::device_plugin() const {
+  const Plugin* best = nullptr;
+  for (const auto& plugin : plugins_) {
+    if (plugin->declared.open_driver != nullptr &&
+        (best == nullptr || std::tie(plugin->precedence, plugin->identity.id) <
+                                std::tie(best->precedence, best->identity.id))) {
+      best = plugin.get();
+    }
+  }
+  return best;
+}
+
 const Converter* Catalogue::find_converter(const hf_view& source, const hf_view& target) const {
   for (const Converter* converter : converters_[source.dtype][target.dtype]) {
     const hf_converter& declared = converter->declared;

@@ -30,6 +30,8 @@ class Catalogue {
   const OperationEntry* find(const OperationId& id) const;
   /// The best converter for these dtypes, locations and flags, or null.
   const Converter* find_converter(const hf_view& source, const hf_view& target) const;
+  /// The best plug-in that has a device table, or null.
+  const Plugin* device_plugin() const;
 
  private:
   void index_operations();

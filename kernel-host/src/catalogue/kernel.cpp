@@ -48,6 +48,12 @@ Kernel::Kernel(const hf_kernel& declaration, std::vector<hf_format> operand_form
   for (std::size_t index = 0; index < operand_formats.size(); ++index) {
     add_format(operand_formats[index], contract->operands[index]);
   }
+  if ((declared.flags & HF_TAKES_OUTER_AXES) != 0 &&
+      (contract->can_fail || (declared.flags & HF_TAKES_BATCHES) == 0 ||
+       std::ranges::any_of(formats, [](const hf_format& f) { return f.layout != HF_STRIDED; }))) {
+    reject(title(), " takes outer axes, which needs HF_TAKES_BATCHES, strided formats and a ",
+           "contract with no checked requirement");
+  }
   principal = principal_dtype(*contract, [this](std::size_t view) { return formats[view].dtype; });
   compute_dtype = declared.compute_dtype != HF_NO_DTYPE ? declared.compute_dtype
                                                         : sdk::compute_dtype(principal);

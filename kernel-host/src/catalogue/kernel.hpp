@@ -29,6 +29,10 @@ struct Kernel {
   Formula space;
 
   bool on_device() const { return declared.backend == HF_CUDA; }
+  /// Whether it takes operands that are, or are not, on a device.
+  bool serves(bool device) const {
+    return on_device() == device || (declared.flags & HF_ANY_LOCATION) != 0;
+  }
   /// Whether no call could tell the two apart.
   bool duplicates(const Kernel& other) const;
   /// Such as `kernel "lu" for acme.solve@1`.

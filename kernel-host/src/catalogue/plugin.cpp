@@ -102,6 +102,11 @@ void Plugin::add_converter(const hf_converter& converter) {
       converter.source_location > HF_CUDA_DEVICE || converter.target_location > HF_CUDA_DEVICE) {
     reject("converter ", converters.size(), " has an unknown dtype or location");
   }
+  if ((converter.source_location == HF_CUDA_DEVICE) !=
+      (converter.target_location == HF_CUDA_DEVICE)) {
+    reject("converter ", converters.size(),
+           " is between the host and a device; expected one place");
+  }
   converters.push_back({converter, this});
 }
 

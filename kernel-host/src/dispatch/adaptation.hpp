@@ -27,17 +27,12 @@ inline bool has_format(const hf_view& view, const hf_format& format) {
   return view.dtype == format.dtype && unwanted == 0 && has_layout(view, format.layout);
 }
 
-/// The packed stand-in for `view` in `format`, without memory yet. A repeated item stays repeated.
+/// The packed stand-in for `view` in `format`, without memory yet. What repeats stays repeated,
+/// if the format allows it.
 hf_view adapted_view(const hf_view& view, const hf_format& format);
 
 /// Gives an adapted view memory for `count` items.
 hf_status allocate(hf_view& view, Index count, Frame& frame, hf_error& error);
-
-hf_status convert(const Scope& scope, Index threads, const hf_view& source, const hf_view& target,
-                  Index count, hf_error& error);
-
-/// Copies a whole tensor. Throws.
-void convert(const ContextState& context, const Tensor& source, const Tensor& target);
 
 /// Such as "float16 to float32, row-major".
 std::string describe_adaptation(const hf_view& view, const hf_format& format);

@@ -32,6 +32,24 @@ void BatchFold::choose_inner_axis() {
   }
 }
 
+void BatchFold::absorb_outer_axes(Views& views) {
+  while (axes_.size() > 1 && std::ranges::max(views, {}, &hf_view::rank).rank < HF_MAX_CORE_RANK) {
+    // The longest saves the most runs.
+    Axis* const axis = std::ranges::max_element(axes_.begin(), axes_.end() - 1, {}, &Axis::extent);
+    for (std::size_t index = 0; index < view_count_; ++index) {
+      hf_view& view = views[index];
+      std::copy_backward(view.extents, view.extents + view.rank, view.extents + view.rank + 1);
+      std::copy_backward(view.strides, view.strides + view.rank, view.strides + view.rank + 1);
+      view.extents[0] = axis->extent;
+      view.strides[0] = axis->strides[index];
+      ++view.rank;
+    }
+    total_ /= axis->extent;
+    std::rotate(axis, axis + 1, axes_.end());
+    axes_.pop_back();
+  }
+}
+
 BatchFold::Run BatchFold::seek(Index first, Index end, Views& views) const {
   if (axes_.empty()) {
     return {1, 0, 1};

@@ -49,6 +49,10 @@ class BatchFold {
   /// or before item `end`.
   Run seek(Index first, Index end, Views& views) const;
 
+  /// Moves as many outer axes as fit to the front of every view's core axes. Positions then no
+  /// longer refer to the caller's batch.
+  void absorb_outer_axes(Views& views);
+
  private:
   struct Axis {
     Index extent;

@@ -38,12 +38,13 @@ void Dispatch::bind(std::span<const Tensor> outputs, bool fresh) {
   if (!fresh) {
     check_outputs();
   }
-  check_locations();
-  if (scope_.context.pools.routes() && scope_.parent == nullptr) [[unlikely]] {
+  views_ = shape_.views();
+  if (std::ranges::any_of(views_, is_device, &hf_view::location)) [[unlikely]] {
+    choose_device();
+  } else if (scope_.context.pools.routes() && scope_.parent == nullptr) [[unlikely]] {
     route();
   }
 
-  views_ = shape_.views();
   fold_.fold(shape_.batch_shape(), views_.size(), [this](std::size_t view, std::size_t axis) {
     return shape_.batch_stride(view, axis);
   });
@@ -77,16 +78,6 @@ void Dispatch::check_outputs() const {
         fail(ErrorKind::Value, name, " overlaps ", contract.views[other].name,
              "; expected separate memory for each result");
       }
-    }
-  }
-}
-
-void Dispatch::check_locations() const {
-  const Views& views = shape_.views();
-  for (std::size_t index = 0; index < views.size(); ++index) {
-    if (is_device(views[index].location)) [[unlikely]] {
-      fail(ErrorKind::NoKernel, shape_.contract().views[index].name, " is on CUDA device ",
-           views[index].device, ", and no loaded plug-in drives CUDA devices; copy it to the host");
     }
   }
 }

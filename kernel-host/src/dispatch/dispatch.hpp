@@ -8,6 +8,8 @@ namespace hyperfold::detail {
 
 using AttributeValues = InlineVector<hf_value, max_attributes>;
 
+inline constexpr int no_device = -1;
+
 struct Request {
   /// The first few; the others keep their defaults.
   std::span<const hf_value> attributes{};
@@ -32,6 +34,9 @@ class Dispatch {
 
   const CallShape& shape() const { return shape_; }
 
+  /// Where outputs that are yet to be allocated belong.
+  int device_for_outputs() const;
+
   /// Checks the outputs and chooses a kernel. `fresh` promises that they were allocated for this
   /// call, which spares the search for overlaps.
   void bind(std::span<const Tensor> outputs, bool fresh = false);
@@ -39,7 +44,12 @@ class Dispatch {
   /// After bind.
   double total_work() const { return needs_.work * static_cast<double>(fold_.total()); }
   hf_assessment assessment() const;
+  /// The one that runs the call, if any.
+  int device() const { return device_; }
+  /// Returns when the results are there.
   void run(Cancellation* cancellation = nullptr);
+  /// Returns when the work is enqueued.
+  Execution submit_to_device(const Context& context);
   Explanation explain();
 
  private:
@@ -52,7 +62,6 @@ class Dispatch {
   };
 
   void check_outputs() const;
-  void check_locations() const;
   /// Moves to a node's own pool if all the operands whose node is known are on it.
   void route();
 
@@ -68,6 +77,12 @@ class Dispatch {
     return call;
   }
 
+  // device_calls.cpp
+  void choose_device();
+  void check_device_operand(std::size_t index) const;
+  void run_on_device();
+  Index items_per_device_piece() const;
+
   // selection.cpp
   void select();
   /// Returns whether the kernel accepts. Otherwise `error` has the reason.
@@ -81,7 +96,12 @@ class Dispatch {
   // execution.cpp
   Schedule schedule() const;
   void run_schedule();
+  void run_stretch(const Views& views, const BatchFold::Run& run, Index threads,
+                   FirstFailure& failure) const;
   void run_piece(Index first, Index end, Index threads, FirstFailure& failure) const;
+  /// After a run has failed numerically, finds the items that are to blame.
+  void isolate_failures(const Views& views, const BatchFold::Run& run, Index threads,
+                        FirstFailure& failure) const;
   void run_items_singly(Views views, const BatchFold::Run& run, Index threads,
                         FirstFailure& failure) const;
   hf_status run_adapted(const Views& views, Index count, Index threads, hf_error& error) const;
@@ -97,6 +117,7 @@ class Dispatch {
   /// The caller's views, at item 0, with their strides along the kernel's batch axis.
   Views views_;
   Index batch_total_ = 0;
+  int device_ = no_device;
   int numa_node_ = unknown_numa_node;
   hf_dtype compute_dtype_ = HF_NO_DTYPE;
   const Kernel* kernel_ = nullptr;

@@ -2,6 +2,7 @@
 #include <cstring>
 
 #include "dispatch/adaptation.hpp"
+#include "dispatch/conversion.hpp"
 #include "dispatch/dispatch.hpp"
 #include "message.hpp"
 
@@ -27,6 +28,19 @@ void fill_with_nan(hf_view view, std::uint32_t axis = 0) {
   }
 }
 
+hf_status fill_with_nan(const Scope& scope, const hf_view& view, hf_error& error) {
+  if (!is_device(view.location)) {
+    fill_with_nan(view);
+    return HF_OK;
+  }
+  alignas(16) std::array<std::byte, 16> element{};
+  hf_view repeated{.data = element.data(), .dtype = view.dtype};
+  fill_with_nan(repeated);
+  repeated.rank = view.rank;
+  std::copy_n(view.extents, view.rank, repeated.extents);
+  return convert(scope, 1, repeated, view, 1, error);
+}
+
 void advance_items(Views& views, Index items) {
   for (hf_view& view : views) {
     advance(view, items * view.batch_stride);
@@ -48,7 +62,9 @@ Dispatch::Schedule Dispatch::schedule() const {
           ? scope_.threads
           : 1;
   if (fold_.total() > 1) {
-    const auto items = static_cast<Index>(std::max(1.0, work_per_piece / needs_.work));
+    const Index items = device_ != no_device
+                            ? items_per_device_piece()
+                            : static_cast<Index>(std::max(1.0, work_per_piece / needs_.work));
     plan.piece_size = needs_.batch_grain == 1 ? items
                                               : (items + needs_.batch_grain - 1) /
                                                     needs_.batch_grain * needs_.batch_grain;
@@ -71,7 +87,7 @@ void Dispatch::run(Cancellation* cancellation) {
   }
   Tracer& tracer = scope_.context.tracer;
   if (!tracer.active()) [[likely]] {
-    run_schedule();
+    device_ == no_device ? run_schedule() : run_on_device();
     return;
   }
 
@@ -88,7 +104,7 @@ void Dispatch::run(Cancellation* cancellation) {
     tracer.record(std::move(event), start);
   };
   try {
-    run_schedule();
+    device_ == no_device ? run_schedule() : run_on_device();
   } catch (const Error&) {
     record(true);
     throw;
@@ -155,38 +171,60 @@ void Dispatch::run_piece(Index first, Index end, Index threads, FirstFailure& fa
     }
     const Views& views = at_origin ? views_ : moved;
     first += run.count;
-    if (failure.supersedes(run.position)) {
-      continue;
-    }
-
-    const bool can_repeat = !shape_.contract().reads_outputs;
-    if (request_.on_failure == OnFailure::FillNan && (run.count == 1 || !can_repeat)) {
-      run_items_singly(views, run, threads, failure);
-      continue;
-    }
-    ErrorRecord error;
-    const hf_status status = run_adapted(views, run.count, threads, error);
-    if (status == HF_NUMERICAL_FAILURE && run.count > 1 && can_repeat) {
-      // A batched kernel may leave any item unfinished, and need not know which one failed first.
-      run_items_singly(views, run, threads, failure);
-    } else if (status != HF_OK) [[unlikely]] {
-      failure.report(
-          run.position + std::clamp<Index>(error.batch_index, 0, run.count - 1) * run.position_step,
-          status, error);
-    }
+    run_stretch(views, run, threads, failure);
   }
+}
+
+void Dispatch::run_stretch(const Views& views, const BatchFold::Run& run, Index threads,
+                           FirstFailure& failure) const {
+  if (failure.supersedes(run.position)) {
+    return;
+  }
+  const bool can_repeat = !shape_.contract().reads_outputs;
+  if (request_.on_failure == OnFailure::FillNan && (run.count == 1 || !can_repeat)) {
+    run_items_singly(views, run, threads, failure);
+    return;
+  }
+  ErrorRecord error;
+  const hf_status status = run_adapted(views, run.count, threads, error);
+  if (status == HF_NUMERICAL_FAILURE && run.count > 1 && can_repeat) {
+    // A batched kernel may leave any item unfinished, and need not know which one failed first.
+    isolate_failures(views, run, threads, failure);
+  } else if (status != HF_OK) [[unlikely]] {
+    failure.report(
+        run.position + std::clamp<Index>(error.batch_index, 0, run.count - 1) * run.position_step,
+        status, error);
+  }
+}
+
+void Dispatch::isolate_failures(const Views& views, const BatchFold::Run& run, Index threads,
+                                FirstFailure& failure) const {
+  if (device_ == no_device) {
+    run_items_singly(views, run, threads, failure);
+    return;
+  }
+  // A device's pieces are long, and one item costs it about as much as thousands.
+  const Index half = run.count / 2;
+  Views rest = views;
+  advance_items(rest, half);
+  run_stretch(views, {half, run.position, run.position_step}, threads, failure);
+  run_stretch(rest, {run.count - half, run.position + half * run.position_step, run.position_step},
+              threads, failure);
 }
 
 void Dispatch::run_items_singly(Views views, const BatchFold::Run& run, Index threads,
                                 FirstFailure& failure) const {
   for (Index item = 0; item < run.count; ++item, advance_items(views, 1)) {
     ErrorRecord error;
-    const hf_status status = run_adapted(views, 1, threads, error);
+    hf_status status = run_adapted(views, 1, threads, error);
     if (status == HF_NUMERICAL_FAILURE && request_.on_failure == OnFailure::FillNan) {
-      for (std::size_t index = shape_.contract().input_count; index < views.size(); ++index) {
-        fill_with_nan(views[index]);
+      status = HF_OK;
+      for (std::size_t index = shape_.contract().input_count;
+           index < views.size() && status == HF_OK; ++index) {
+        status = fill_with_nan(scope_, views[index], error);
       }
-    } else if (status != HF_OK) {
+    }
+    if (status != HF_OK) {
       failure.report(run.position + item * run.position_step, status, error);
       return;
     }

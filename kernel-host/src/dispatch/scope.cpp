@@ -1,7 +1,6 @@
 #include "dispatch/scope.hpp"
 
 #include <cstdio>
-#include <cstring>
 
 namespace hyperfold::detail {
 
@@ -22,7 +21,16 @@ bool Cancellation::requested() {
   return cancelled_.load(std::memory_order_relaxed);
 }
 
-hf_status Frame::acquire(std::uint64_t bytes, void** memory, hf_error& error) {
+hf_status Frame::acquire(hf_location location, std::uint64_t bytes, void** memory,
+                         hf_error& error) {
+  if (location != HF_PAGEABLE_HOST) [[unlikely]] {
+    if (scope_.work == nullptr || location > HF_CUDA_DEVICE) {
+      return hf_fail(&error, HF_UNSUPPORTED,
+                     "only a running call on a device has pinned or device memory");
+    }
+    device_depth_ = device_depth_.value_or(scope_.work->depth());
+    return as_status(error, [&] { *memory = scope_.work->acquire(location, bytes); });
+  }
   if (arena_ == nullptr) {
     arena_ = &ScratchArena::of_this_thread();
   }
@@ -37,19 +45,12 @@ hf_status Frame::acquire(std::uint64_t bytes, void** memory, hf_error& error) {
 }
 
 void Frame::release(void* memory) {
-  if (first_ != nullptr && memory != nullptr) {
+  if (const auto depth = device_depth_ ? scope_.work->depth_of(memory) : std::nullopt; depth) {
+    scope_.work->release_to(*depth);
+  } else if (first_ != nullptr && memory != nullptr) {
     arena_->release(memory);
     first_ = memory == first_ ? nullptr : first_;
   }
-}
-
-std::string message_of(const hf_error& error) {
-  const std::size_t length = strnlen(error.message, sizeof error.message);
-  return length == 0 ? "no reason was given" : std::string(error.message, length);
-}
-
-ErrorKind kind_of(hf_status status) {
-  return status > HF_OK && status <= HF_BACKEND_FAILURE ? ErrorKind{status} : ErrorKind::Backend;
 }
 
 void FirstFailure::report(Index position, hf_status status, const hf_error& error) {

@@ -7,7 +7,8 @@
 #include <thread>
 
 #include "context_state.hpp"
-#include "message.hpp"
+#include "devices/device_work.hpp"
+#include "error_record.hpp"
 #include "scheduling/scratch_arena.hpp"
 
 namespace hyperfold::detail {
@@ -35,6 +36,8 @@ struct Scope {
   /// The most threads that this level may use.
   Index threads = 1;
   WorkerPool* pool = parent != nullptr ? parent->pool : &context.pools.general();
+  /// Set while a call on a device runs.
+  DeviceWork* work = parent != nullptr ? parent->work : nullptr;
   const Kernel* kernel = nullptr;
   /// While a call is being explained, where the nested calls that it assesses are listed.
   std::vector<Explanation>* children = nullptr;
@@ -57,36 +60,24 @@ class Frame {
     if (first_ != nullptr) {
       arena_->release(first_);
     }
+    if (device_depth_) [[unlikely]] {
+      scope_.work->release_to(*device_depth_);
+    }
   }
 
   static Frame& of(const hf_call* call) { return *static_cast<Frame*>(call->frame); }
   const Scope& scope() const { return scope_; }
 
-  hf_status acquire(std::uint64_t bytes, void** memory, hf_error& error);
+  hf_status acquire(hf_location location, std::uint64_t bytes, void** memory, hf_error& error);
   void release(void* memory);
 
  private:
   const Scope& scope_;
   ScratchArena* arena_ = nullptr;
   void* first_ = nullptr;
+  /// That of the device's scratch stack before this frame first took from it.
+  std::optional<std::size_t> device_depth_;
 };
-
-/// An error record that is cheap to make: only the first byte of the message is written.
-struct ErrorRecord : hf_error {
-  ErrorRecord() {  // NOLINT(cppcoreguidelines-pro-type-member-init)
-    struct_size = sizeof(hf_error);
-    reserved = 0;
-    batch_index = -1;
-    pivot = -1;
-    message[0] = '\0';
-  }
-};
-
-/// The message, even if a plug-in left it empty or unterminated.
-std::string message_of(const hf_error& error);
-
-/// The kind for a status that is not HF_OK, even if a plug-in made it up.
-ErrorKind kind_of(hf_status status);
 
 /// Of the failures that threads report, keeps the earliest, so timing cannot change the error.
 class FirstFailure {
@@ -128,7 +119,7 @@ inline hf_call make_call(std::span<const hf_view> views, const Plugin& plugin, F
           .instance = plugin.instance,
           .data = nullptr,
           .state = nullptr,
-          .stream = nullptr,
+          .stream = frame.scope().work != nullptr ? frame.scope().work->stream() : nullptr,
           .host = &host_services,
           .frame = &frame,
           .error = &error};

@@ -34,7 +34,8 @@ void Dispatch::select() {
     }
     hf_assessment needs;
     unsigned adapted = 0;
-    if (kernel->compute_dtype == compute_dtype_ && consider(*kernel, needs, adapted, error) &&
+    if (kernel->compute_dtype == compute_dtype_ && kernel->serves(device_ != no_device) &&
+        consider(*kernel, needs, adapted, error) &&
         (kernel_ == nullptr || needs.rank > needs_.rank)) {
       kernel_ = kernel;
       needs_ = needs;
@@ -58,8 +59,10 @@ void Dispatch::select() {
 
 bool Dispatch::consider(const Kernel& kernel, hf_assessment& needs, unsigned& adapted,
                         hf_error& error, std::uint32_t flags) {
-  if (kernel.on_device()) {
-    return decline(error, "it runs on a device, and the operands are on the host");
+  if (!kernel.serves(device_ != no_device)) {
+    return decline(error, kernel.on_device()
+                              ? "it runs on a device, and the operands are on the host"
+                              : "it runs on the host, and the operands are on a device");
   }
   if (is_running(kernel, scope_.parent)) {
     return decline(error, "it is already running further up this chain of calls");
@@ -210,9 +213,15 @@ Explanation Dispatch::explain() {
   explanation.compute_dtype = DType{compute_dtype_};
   explanation.threads = needs.threads;
   explanation.numa_node = numa_node_;
+  explanation.cuda_device = device_;
   explanation.scratch_bytes = needs.scratch_bytes;
   explanation.rejected = rejections();
   for (std::size_t index = 0; index < views_.size(); ++index) {
+    if (const hf_view& given = shape_.views()[index];
+        device_ != no_device && (!is_device(given.location) || given.device != device_)) {
+      explanation.adaptations.push_back(
+          concat(shape_.contract().views[index].name, ": through a copy on device ", device_));
+    }
     if ((adapted_ >> index & 1U) != 0) {
       explanation.adaptations.push_back(
           concat(shape_.contract().views[index].name, ": ",

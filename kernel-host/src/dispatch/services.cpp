@@ -2,7 +2,7 @@
 #include <cstring>
 
 #include "catalogue/table.hpp"
-#include "dispatch/adaptation.hpp"
+#include "dispatch/conversion.hpp"
 #include "dispatch/dispatch.hpp"
 
 namespace hyperfold::detail {
@@ -45,11 +45,7 @@ hf_status parallel_for(const hf_call* call, Index count, hf_task task, void* dat
 
 hf_status acquire_scratch(const hf_call* call, hf_location location, std::uint64_t bytes,
                           void** memory) {
-  if (location != HF_PAGEABLE_HOST) {
-    return hf_fail(call->error, HF_UNSUPPORTED,
-                   "no loaded plug-in provides pinned or device memory");
-  }
-  return Frame::of(call).acquire(bytes, memory, *call->error);
+  return Frame::of(call).acquire(location, bytes, memory, *call->error);
 }
 
 void release_scratch(const hf_call* call, void* memory) { Frame::of(call).release(memory); }

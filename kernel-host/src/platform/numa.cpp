@@ -16,6 +16,14 @@
 
 namespace hyperfold {
 
+int platform::pci_numa_node(const std::filesystem::path& root, std::string bus_id) {
+  std::ranges::transform(bus_id, bus_id.begin(),
+                         [](char c) { return c >= 'A' && c <= 'F' ? c - 'A' + 'a' : c; });
+  int node = unknown_numa_node;
+  std::ifstream file(root / "sys/bus/pci/devices" / bus_id / "numa_node");
+  return file >> node && node >= 0 ? node : unknown_numa_node;
+}
+
 Topology Topology::detect() {
   cpu_set_t mask;
   std::vector<int> allowed;

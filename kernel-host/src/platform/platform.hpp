@@ -35,6 +35,9 @@ bool confine(std::thread& thread, const std::vector<int>& cpus);
 /// `allowed` is sorted. `root` stands for "/".
 Topology read_topology(const std::filesystem::path& root, const std::vector<int>& allowed);
 
+/// The node nearest to a PCI device such as "0000:3B:00.0", or -1. `root` stands for "/".
+int pci_numa_node(const std::filesystem::path& root, std::string bus_id);
+
 /// Zeroed pages, each proven to be on `node` and bound to it; or null, with the reason in `fault`.
 void* map_on_node(std::size_t bytes, int node, std::string& fault);
 

@@ -1,14 +1,12 @@
 #include "scheduling/submissions.hpp"
 
-#include <algorithm>
 #include <deque>
 #include <mutex>
 
 #include "message.hpp"
 #include "platform/platform.hpp"
 
-namespace hyperfold {
-namespace detail {
+namespace hyperfold::detail {
 
 struct Submissions::Queue {
   struct Entry {
@@ -69,47 +67,4 @@ Execution Submissions::add(std::function<void()> job) {
   return Execution(std::move(future));
 }
 
-}  // namespace detail
-
-Execution::Execution(std::shared_future<void> finished)
-    : finished_(std::move(finished)), generation_(platform::fork_generation()) {}
-
-Execution& Execution::operator=(Execution&& other) noexcept {
-  finish();
-  finished_ = std::move(other.finished_);
-  generation_ = other.generation_;
-  return *this;
-}
-
-Execution::~Execution() { finish(); }
-
-bool Execution::is_orphaned() const {
-  return generation_ != platform::fork_generation() &&
-         finished_.wait_for(std::chrono::seconds(0)) != std::future_status::ready;
-}
-
-bool Execution::wait_for(std::chrono::milliseconds limit) const {
-  // The clock counts nanoseconds, and an extreme limit would overflow it.
-  limit = std::clamp<std::chrono::milliseconds>(limit, {}, std::chrono::years(100));
-  return !finished_.valid() || is_orphaned() ||
-         finished_.wait_for(limit) == std::future_status::ready;
-}
-
-void Execution::finish() const noexcept {
-  if (finished_.valid() && !is_orphaned()) {
-    finished_.wait();
-  }
-}
-
-void Execution::wait() const {
-  if (!finished_.valid()) {
-    return;
-  }
-  if (is_orphaned()) {
-    detail::fail(ErrorKind::Backend,
-                 "the call was submitted before a fork, and goes on only in the parent");
-  }
-  finished_.get();
-}
-
-}  // namespace hyperfold
+}  // namespace hyperfold::detail

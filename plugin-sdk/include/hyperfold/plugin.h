@@ -93,7 +93,8 @@ enum {
 
 /* Strided memory: an operand's core axes and one batch axis. Strides count elements (of one plane,
  * if split), and may be negative or, for an input, zero. Extents may be zero. Data is aligned for
- * its real type and in native byte order. An output overlaps nothing else in the call. */
+ * its real type (on a device, for its whole element) and in native byte order. An output overlaps
+ * nothing else in the call. */
 typedef struct hf_view {
   void* data;
   void* imaginary; /* the second plane under HF_SPLIT */
@@ -306,7 +307,7 @@ typedef struct hf_call {
   void* instance;        /* from hf_plugin.create */
   void* data;            /* hf_kernel.data or hf_converter.data */
   void* state;           /* from hf_kernel.prepare */
-  void* stream;          /* where a device kernel enqueues its work; NULL on the CPU */
+  void* stream;          /* where a device kernel enqueues its work; 0 is a valid stream */
   const hf_host* host;
   void* frame; /* the host's own */
   hf_error* error;
@@ -348,7 +349,9 @@ struct hf_host {
   /* Runs tasks 0 to count - 1, started in that order, on this thread and on idle workers. When
    * nested, or when the pool is busy, they all run here: a task must never wait for another. */
   hf_status (*parallel_for)(const hf_call* call, int64_t count, hf_task task, void* data);
-  /* Uninitialised memory, 64-byte aligned, that lasts until the callback or task returns. */
+  /* Uninitialised memory, 64-byte aligned, that lasts until the callback or task returns. A call
+   * on a device may also ask for device or pinned memory, which is 256-byte aligned, and lasts for
+   * the work that was enqueued by then too. */
   hf_status (*acquire_scratch)(const hf_call* call, hf_location location, uint64_t bytes,
                                void** memory);
   /* Optional: gives `memory` back early, with all that `call` acquired after it. */
@@ -357,7 +360,8 @@ struct hf_host {
   hf_status (*check_cancelled)(const hf_call* call);
   /* Waits for the work enqueued so far, then copies the first element of `view` to `value`. */
   hf_status (*read)(const hf_call* call, const hf_view* view, void* value);
-  /* Copies `batch_count` items between views of equal extents, through the best converter. */
+  /* Copies `batch_count` items between views of equal extents, through the best converter. In a
+   * call on a device either may be in host memory; a copy to the host is waited for. */
   hf_status (*convert)(const hf_call* call, const hf_view* source, const hf_view* target,
                        int64_t batch_count);
   /* Chooses a kernel for `request` and reports its needs without running it. Data may be NULL. */
@@ -383,14 +387,21 @@ typedef struct hf_format {
   uint32_t flags; /* HF_CONJUGATE: views may carry it. HF_SPLIT: views always do. */
 } hf_format;
 
-/* A CUDA kernel's operands are on the device; any other's are in host memory. */
+/* A CUDA kernel's operands are all on one device, which is current on the calling thread. It
+ * enqueues its work on hf_call.stream and need not wait. Any other's are in host memory. */
 enum { HF_CPU_SCALAR = 0, HF_CPU_SIMD = 1, HF_CUDA = 2 };
 
 enum {
   /* `run` loops over batch_count items. Without this flag batch_count is always 1. After
    * HF_NUMERICAL_FAILURE the host repeats the piece item by item, unless an output is read-write.
    */
-  HF_TAKES_BATCHES = 1
+  HF_TAKES_BATCHES = 1,
+  /* The kernel touches data only through the host's services, so it serves devices too. */
+  HF_ANY_LOCATION = 2,
+  /* For a device kernel with HF_TAKES_BATCHES and strided formats, which never fails numerically.
+   * Batch axes that cannot be merged may come before the core axes of every view, so that one
+   * launch covers them. */
+  HF_TAKES_OUTER_AXES = 4
 };
 
 /* If no contract exists for `operation`, the plug-in's first kernel for it defines one, with that
@@ -429,13 +440,56 @@ typedef struct hf_converter {
   uint32_t flags; /* the view flags that it understands, on either side */
   hf_dtype source_dtype;
   hf_dtype target_dtype;
-  hf_location source_location; /* HF_PAGEABLE_HOST covers pinned memory too */
+  /* Both on the host (HF_PAGEABLE_HOST covers pinned memory too), or both on one device. The host
+   * itself moves bytes between places, through hf_driver. */
+  hf_location source_location;
   hf_location target_location;
   int32_t rank;
   uint32_t reserved;
   hf_status (*run)(const hf_call* call);
   void* data;
 } hf_converter;
+
+/* ---- Devices -------------------------------------------------------------------------------- */
+
+/* All that the host needs to schedule work on CUDA devices. Only the plug-in that brings the
+ * devices fills this; one that merely has CUDA kernels does not. Every entry is required, may be
+ * called from any thread, and acts on the thread's current device unless it is given another. */
+typedef struct hf_driver {
+  uint32_t struct_size;
+  int32_t device_count; /* at least 1 */
+  hf_status (*pci_bus_id)(int32_t device, char* text, int64_t capacity, hf_error* error);
+  hf_status (*select)(int32_t device, int32_t* previous, hf_error* error);
+  /* Sets `enabled` to whether direct copies to and from `peer` are now possible. */
+  hf_status (*enable_peer)(int32_t peer, int32_t* enabled, hf_error* error);
+
+  hf_status (*allocate)(uint64_t bytes, void** memory, hf_error* error);
+  /* Waits for any work that uses the memory. Any device may be current. */
+  void (*free)(void* memory);
+  /* Page-locks the host's own memory, for every device. */
+  hf_status (*pin)(void* memory, uint64_t bytes, hf_error* error);
+  void (*unpin)(void* memory);
+  /* A device of -1 is the host. A pageable source has been read by the time this returns. */
+  hf_status (*copy)(void* target, int32_t target_device, const void* source, int32_t source_device,
+                    uint64_t bytes, void* stream, hf_error* error);
+
+  /* The stream does not synchronise with the default one. */
+  hf_status (*create_stream)(void** stream, hf_error* error);
+  hf_status (*device_of_stream)(void* stream, int32_t* device, hf_error* error);
+  /* Drops what was kept for the stream, and destroys it if it came from create_stream. */
+  void (*release_stream)(int32_t device, void* stream, int32_t destroy);
+  hf_status (*synchronise)(void* stream, hf_error* error);
+
+  /* Creates an event at the present end of the stream. */
+  hf_status (*record_event)(void* stream, void** event, hf_error* error);
+  hf_status (*wait_for_event)(void* stream, void* event, hf_error* error);
+  hf_status (*poll_event)(void* event, int32_t block, int32_t* reached, hf_error* error);
+  void (*release_event)(void* event);
+
+  /* Nested, named spans for a profiler. */
+  void (*begin_range)(const char* name);
+  void (*end_range)(void);
+} hf_driver;
 
 /* ---- The descriptor ------------------------------------------------------------------------- */
 
@@ -466,6 +520,10 @@ typedef struct hf_plugin {
    * the context's last call. Keep all mutable state in the instance. */
   hf_status (*create)(void** instance, hf_error* error);
   void (*destroy)(void* instance);
+
+  /* Optional. Called at a context's first device operand, and again after a failure, whose message
+   * should say what is missing and how to get it. Vendor libraries are opened here, not before. */
+  hf_status (*open_driver)(void* instance, const hf_driver** driver, hf_error* error);
 } hf_plugin;
 
 /* The first fields of an hf_plugin initialiser. hyperfold_add_plugin() in CMake defines the

@@ -202,7 +202,7 @@ inline void add_composition(Registry& registry, const Contract& contract,
     });
   };
   hf_kernel kernel{};
-  kernel.flags = composition.takes_batches ? HF_TAKES_BATCHES : 0;
+  kernel.flags = HF_ANY_LOCATION | (composition.takes_batches ? HF_TAKES_BATCHES : 0);
   kernel.operation = contract.operation;
   kernel.data = &registry.keep(composition);
   kernel.run = [](const hf_call* call) { return perform(call, nullptr); };

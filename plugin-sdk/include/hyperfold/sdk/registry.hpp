@@ -192,15 +192,19 @@ class Registry {
     (add_kernel<Kernel<T>>(operation, algorithm), ...);
   }
 
-  /// Adds a converter between host memory, which copies `call.view(0)` to `call.view(1)`.
+  /// Adds a converter, which copies `call.view(0)` to `call.view(1)` in the backend's memory.
   template <void (*Convert)(const Call&)>
   void add_converter(hf_dtype source, hf_dtype target, std::uint32_t flags) {
     const auto run = [](const hf_call* call) {
       return guard(call->error, [&] { Convert(Call(call)); });
     };
-    converters_.push_back({sizeof(hf_converter), flags, source, target, HF_PAGEABLE_HOST,
-                           HF_PAGEABLE_HOST, rank, 0, run, nullptr});
+    const hf_location location = backend == HF_CUDA ? HF_CUDA_DEVICE : HF_PAGEABLE_HOST;
+    converters_.push_back(
+        {sizeof(hf_converter), flags, source, target, location, location, rank, 0, run, nullptr});
   }
+
+  /// See hf_plugin.open_driver.
+  void set_driver(decltype(hf_plugin::open_driver) open) { plugin_.open_driver = open; }
 
   /// Declares an operation for nested calls, and returns its index for hf_request.import.
   std::uint32_t add_import(const char* operation) {

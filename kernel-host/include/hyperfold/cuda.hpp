@@ -1,0 +1,78 @@
+// Options and memory for CUDA devices. Using them needs the CUDA plug-in, but no CUDA header.
+#pragma once
+
+#include <hyperfold/placement.hpp>
+#include <hyperfold/types.hpp>
+#include <map>
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+namespace hyperfold {
+
+class Context;
+
+/// Which device a call runs on: its first output's, its first input's, or the first in scope.
+enum class GpuScheduling : std::uint8_t { OutputDevice, FirstInput, Preferred };
+
+/// What to do with an operand that is on another device than the one that runs the call.
+enum class CrossDevicePolicy : std::uint8_t { Reject, PeerCopyIfAvailable, StagedHostCopy };
+
+/// Where a device's pinned host memory goes. A node that is left unknown becomes the device's own.
+struct CudaHostMemoryOptions {
+  /// Overrides what the PCI topology says.
+  int gpu_local_numa_node = unknown_numa_node;
+  HostMemoryOptions transfer_staging{};
+  HostMemoryOptions solver_workspace{};
+};
+
+struct CudaOptions {
+  /// The devices that operands may be on. Empty allows any. Repeats are dropped.
+  std::vector<int> devices{};
+  /// The most streams for each device; at least 2. Each calling thread keeps to one of them.
+  Index stream_pool_size = 32;
+  /// The caller's own stream, used in place of the pool. It must outlive every call and execution.
+  /// Unless it is a default stream (0, 1 or 2), calls can run only on its device.
+  std::optional<void*> external_stream{};
+  GpuScheduling scheduling = GpuScheduling::OutputDevice;
+  CrossDevicePolicy cross_device = CrossDevicePolicy::Reject;
+  CudaHostMemoryOptions host_memory{};
+  /// In place of `host_memory`, for devices in scope.
+  std::map<int, CudaHostMemoryOptions> host_memory_by_device{};
+  /// The most idle memory that each of a device's pools keeps for later calls.
+  std::size_t idle_bytes = std::size_t{2} << 30;
+};
+
+struct GpuPlacement {
+  int device = 0;
+  /// The node nearest to the device, if it is configured or the PCI topology says.
+  int numa_node = unknown_numa_node;
+  std::string pci_bus_id;
+  /// What its pinned memory asks for.
+  HostMemoryOptions transfer_staging;
+  HostMemoryOptions solver_workspace;
+};
+
+/// Uninitialised device memory from a context's pool. It keeps the context alive.
+class DeviceBuffer {
+ public:
+  DeviceBuffer(const Context& context, int device, std::size_t bytes);
+  DeviceBuffer(DeviceBuffer&&) noexcept;
+  DeviceBuffer& operator=(DeviceBuffer&&) noexcept;
+  ~DeviceBuffer();
+
+  void* memory() const;
+  const GpuPlacement& gpu_placement() const;
+  int gpu_id() const { return gpu_placement().device; }
+
+  /// Call this if work on other streams may still be using the memory when the buffer is destroyed.
+  /// It is then freed, which waits for the device, and not reused.
+  void mark_shared();
+
+ private:
+  struct State;
+  std::unique_ptr<State> state_;
+};
+
+}  // namespace hyperfold
