@@ -4,6 +4,7 @@ project(Hyperfold VERSION 0.1.0 LANGUAGES C CXX)
 option(HYPERFOLD_BUILD_PYTHON "Build the Python bindings" OFF)
 option(HYPERFOLD_BUILD_TESTS "Build the C++ tests (needs doctest)" OFF)
 option(HYPERFOLD_BUILD_BENCHMARKS "Build the C++ benchmarks (needs Google Benchmark)" OFF)
+option(HYPERFOLD_ENABLE_CUDA "Build the CUDA plug-in (needs CUDA Toolkit 13)" ${ENABLE_CUDA})
 option(HYPERFOLD_WARNINGS_AS_ERRORS "Stop at the first compiler warning" OFF)
 set(HYPERFOLD_SANITIZERS "" CACHE STRING "The value of -fsanitize=, such as address,undefined")
 
@@ -19,7 +20,7 @@ set(CMAKE_COMPILE_WARNING_AS_ERROR ${HYPERFOLD_WARNINGS_AS_ERRORS})
 list(APPEND CMAKE_MODULE_PATH "${PROJECT_SOURCE_DIR}/cmake")
 
 # The ABI's structs are meant to be filled in part, with zero as the default.
-add_compile_options(-Wall -Wextra -Wno-missing-field-initializers)
+add_compile_options("$<$<COMPILE_LANGUAGE:C,CXX>:-Wall;-Wextra;-Wno-missing-field-initializers>")
 if(HYPERFOLD_SANITIZERS)
   add_compile_options(-fsanitize=${HYPERFOLD_SANITIZERS} -fno-sanitize-recover=all -fno-omit-frame-pointer)
   add_link_options(-fsanitize=${HYPERFOLD_SANITIZERS})

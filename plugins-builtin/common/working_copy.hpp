@@ -26,6 +26,10 @@ void copy_tiled(Matrix<From> source, Matrix<To> target) {
   }
 }
 
+[[noreturn]] inline void fail_not_finite() {
+  throw Failure(HF_NUMERICAL_FAILURE, "a holds NaN or infinity; expected finite values");
+}
+
 enum class Problem : std::uint8_t {
   /// Reflections only add elements up, so nearly the whole range is safe.
   Qr,
@@ -69,7 +73,7 @@ class WorkingCopy {
 
   void require_finite() const {
     if (!finite_) {
-      throw Failure(HF_NUMERICAL_FAILURE, "a holds NaN or infinity; expected finite values");
+      fail_not_finite();
     }
   }
 

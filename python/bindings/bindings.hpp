@@ -80,6 +80,10 @@ void set_python_error(const std::exception_ptr& exception, std::string_view labe
 py::dict to_dict(const Explanation& explanation);
 py::dict to_dict(const OperationDescription& description);
 
+/// Packed memory for a tensor whose dtype and shape are set. Returns its owner.
+py::object allocate_on_device(const Context& context, Tensor& tensor, int device);
+
+void bind_devices(py::module_& module);
 void bind_views(py::module_& module);
 void bind_contexts(py::module_& module);
 void bind_calls(py::module_& module);

@@ -203,10 +203,15 @@ class PythonCall {
     }
     tensor.strides = row_major_strides(tensor.shape);
     detail::check_tensor(tensor, "the result", false);
+    const int device = dispatch.device_for_outputs();
     if (bound_.rehearsing) {
+      tensor = device == detail::no_device ? tensor : tensor.on_device(device);
       return py::none();
     }
-    py::object result = framework_.attr("empty")(to_tuple(tensor.shape), name_of(tensor.dtype));
+    py::object result = framework_.attr("empty")(
+        to_tuple(tensor.shape), name_of(tensor.dtype),
+        device == detail::no_device ? py::object(py::none()) : py::int_(device),
+        py::handle(arguments_.context));
     adopt_output(result, "the result", tensor);
     return result;
   }
@@ -255,9 +260,9 @@ class PythonCall {
 
   void adopt_output(py::handle object, const std::string& name, Tensor& tensor) {
     const py::object framework = framework_ ? framework_ : py::none();
-    tensor =
-        keep(from_package("_operands", "borrow_output")(arguments_.label, name, object, framework))
-            .tensor;
+    tensor = keep(from_package("_operands", "borrow_output")(
+                      arguments_.label, name, object, framework, py::handle(arguments_.context)))
+                 .tensor;
   }
 
   [[gnu::noinline]] void run_on_copies(bool protects_out) {
@@ -266,21 +271,20 @@ class PythonCall {
     std::vector<Tensor> outputs(outputs_.begin(), outputs_.end());
     for (Tensor& input : copy_inputs_ ? std::span(inputs) : std::span<Tensor>()) {
       View copy = packed_copy(context, input, input.dtype);
-      copy.tensor.weak = input.weak;
       input = copy.tensor;
       owners_.push_back(std::move(copy.owner));
     }
     for (std::size_t index = 0; protects_out && index < outputs.size(); ++index) {
-      owners_.push_back(allocate_bytes(outputs[index]));
+      owners_.push_back(reallocate(context, outputs[index]));
       if (contract_.reads_outputs) {
-        context.convert(outputs_[index], outputs[index]);
+        convert(context, outputs_[index], outputs[index]);
       }
     }
     Dispatch dispatch(context.state(), operation_, inputs, request_);
     dispatch.bind(outputs, true);
     run(dispatch);
     for (std::size_t index = 0; protects_out && index < outputs.size(); ++index) {
-      context.convert(outputs[index], outputs_[index]);
+      convert(context, outputs[index], outputs_[index]);
     }
   }
 

@@ -27,6 +27,9 @@ PyObject* call(const Arguments& arguments);
 /// Creates the type of the public functions that skip their Python body.
 py::object make_shortcut_type();
 
+/// Replaces a tensor's memory by new, packed memory in the same place. Returns its owner.
+py::object reallocate(const Context& context, Tensor& tensor);
+
 View packed_copy(const Context& context, const Tensor& source, DType dtype);
 
 }  // namespace hyperfold::python

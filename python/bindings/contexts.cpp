@@ -41,11 +41,18 @@ py::list events_of(const Trace& trace) {
 /// From what _context_options.py has checked.
 ContextOptions parse(const py::dict& given) {
   const auto policy = [&](const char* name) { return given[name].cast<std::uint8_t>(); };
+  const auto stream = given["external_stream"].cast<std::optional<std::uintptr_t>>();
   return {.cpu_threads = given["cpu_threads"].cast<Index>(),
           .parallel_work_threshold = given["parallel_work_threshold"].cast<Index>(),
           .plugins = given["plugins"].cast<std::optional<std::vector<std::string>>>(),
           .numa_policy = PlacementPolicy{policy("numa_policy")},
-          .pinning_policy = PlacementPolicy{policy("pinning_policy")}};
+          .pinning_policy = PlacementPolicy{policy("pinning_policy")},
+          .cuda = {.devices = given["cuda_devices"].cast<std::vector<int>>(),
+                   .stream_pool_size = given["stream_pool_size"].cast<Index>(),
+                   .external_stream =
+                       stream ? std::optional(std::bit_cast<void*>(*stream)) : std::nullopt,
+                   .scheduling = GpuScheduling{policy("scheduling")},
+                   .cross_device = CrossDevicePolicy{policy("cross_device")}}};
 }
 
 /// Adds a Python kernel's run, which has just ended, to any open traces.
@@ -109,10 +116,14 @@ Submitted submit(const BoundContext& self, const std::string& operation, const p
     return list;
   };
   py::object views = inputs + outputs;
-  return {self.context.submit(operation, tensors(inputs), tensors(outputs),
-                              {parse_attributes(attributes.ptr()),
-                               compute_dtype ? dtype_named(*compute_dtype) : DType::None}),
-          std::move(views)};
+  const std::vector<Tensor> read = tensors(inputs);
+  const std::vector<Tensor> written = tensors(outputs);
+  const CallOptions options{parse_attributes(attributes.ptr()),
+                            compute_dtype ? dtype_named(*compute_dtype) : DType::None};
+  Execution execution;
+  without_gil(
+      [&](PyThreadState*) { execution = self.context.submit(operation, read, written, options); });
+  return {std::move(execution), std::move(views)};
 }
 
 }  // namespace
@@ -159,7 +170,7 @@ py::dict to_dict(const Explanation& explanation) {
                   "compute_dtype"_a = name_of(explanation.compute_dtype),
                   "adaptations"_a = explanation.adaptations, "threads"_a = explanation.threads,
                   "scratch_bytes"_a = explanation.scratch_bytes, "rejected"_a = rejected,
-                  "children"_a = children);
+                  "children"_a = children, "cuda_device"_a = explanation.cuda_device);
 }
 
 void bind_contexts(py::module_& module) {

@@ -19,7 +19,44 @@ std::pair<const Managed*, py::object> take(const py::object& capsule, const char
   return {managed, std::move(owner)};
 }
 
+template <class Managed>
+py::object wrap(const View& view, Managed managed) {
+  constexpr const char* name =
+      std::is_same_v<Managed, DLManagedTensor> ? "dltensor" : "dltensor_versioned";
+  struct Export {
+    Managed managed;
+    View view;
+  };
+  auto exported = std::make_unique<Export>(managed, view);
+  exported->managed.dl_tensor = to_dlpack(exported->view.tensor);
+  exported->managed.manager_ctx = exported.get();
+  exported->managed.deleter = [](Managed* self) {
+    // A consumer may let go on any thread, and even after the interpreter has gone.
+    if (Py_IsInitialized() != 0) {
+      const py::gil_scoped_acquire gil;
+      delete static_cast<Export*>(self->manager_ctx);
+    }
+  };
+  PyObject* capsule = PyCapsule_New(&exported->managed, name, [](PyObject* self) {
+    if (PyCapsule_IsValid(self, name) != 0) {  // Nobody took it.
+      auto* unused = static_cast<Managed*>(PyCapsule_GetPointer(self, name));
+      unused->deleter(unused);
+    }
+  });
+  if (capsule == nullptr) {
+    throw py::error_already_set();
+  }
+  std::ignore = exported.release();
+  return py::reinterpret_steal<py::object>(capsule);
+}
+
 }  // namespace
+
+py::object export_capsule(const View& view, bool versioned) {
+  view.owner.cast<DeviceBuffer&>().mark_shared();
+  return versioned ? wrap(view, DLManagedTensorVersioned{.version = {DLPACK_MAJOR_VERSION, 0}})
+                   : wrap(view, DLManagedTensor{});
+}
 
 View consume_capsule(const py::object& capsule) {
   if (PyCapsule_IsValid(capsule.ptr(), "dltensor") != 0) {

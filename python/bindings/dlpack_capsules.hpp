@@ -8,4 +8,7 @@ namespace hyperfold::python {
 /// the view dies or as soon as the tensor is refused.
 View consume_capsule(const py::object& capsule);
 
+/// A capsule that shares a DeviceArray's memory, and keeps it alive.
+py::object export_capsule(const View& view, bool versioned);
+
 }  // namespace hyperfold::python

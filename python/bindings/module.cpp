@@ -67,6 +67,7 @@ PYBIND11_MODULE(_core, module) {
     return std::pair(id.name(), id.major());
   });
   bind_views(module);
+  bind_devices(module);
   bind_contexts(module);
   bind_calls(module);
 }

@@ -18,22 +18,11 @@ void take_gil(PyThreadState* state) noexcept {
   }
 }
 
-void run(detail::Dispatch& dispatch) {
-  if (dispatch.total_work() < tiny_work) {
-    dispatch.run();
-    return;
-  }
+void without_gil(const std::function<void(PyThreadState*)>& action) {
   PyThreadState* const state = PyEval_SaveThread();
-  const std::function<bool()> interrupted = [state] {
-    take_gil(state);
-    const bool raised = PyErr_CheckSignals() != 0;
-    PyEval_SaveThread();
-    return raised;
-  };
-  detail::Cancellation cancellation(interrupted);
   std::exception_ptr failure;
   try {
-    dispatch.run(&cancellation);
+    action(state);
   } catch (...) {
     failure = std::current_exception();
   }
@@ -43,6 +32,31 @@ void run(detail::Dispatch& dispatch) {
   }
   if (failure) {
     std::rethrow_exception(failure);
+  }
+}
+
+void run(detail::Dispatch& dispatch) {
+  if (dispatch.total_work() < tiny_work && dispatch.device() == detail::no_device) {
+    dispatch.run();
+    return;
+  }
+  without_gil([&](PyThreadState* state) {
+    const std::function<bool()> interrupted = [state] {
+      take_gil(state);
+      const bool raised = PyErr_CheckSignals() != 0;
+      PyEval_SaveThread();
+      return raised;
+    };
+    detail::Cancellation cancellation(interrupted);
+    dispatch.run(&cancellation);
+  });
+}
+
+void convert(const Context& context, const Tensor& source, const Tensor& target) {
+  if (source.location == DataLocation::CudaDevice || target.location == DataLocation::CudaDevice) {
+    without_gil([&](PyThreadState*) { context.convert(source, target); });
+  } else {
+    context.convert(source, target);
   }
 }
 

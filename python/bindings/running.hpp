@@ -12,4 +12,10 @@ void run(detail::Dispatch& dispatch);
 /// Our frames own Python objects, so that would touch them without the GIL. Such a thread parks.
 void take_gil(PyThreadState* state) noexcept;
 
+/// Runs `action(state)`, which may take the GIL with that state if it gives it back.
+void without_gil(const std::function<void(PyThreadState*)>& action);
+
+/// Context::convert, without the GIL if a device has to be waited for.
+void convert(const Context& context, const Tensor& source, const Tensor& target);
+
 }  // namespace hyperfold::python

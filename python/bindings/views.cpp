@@ -4,6 +4,7 @@
 #include "dispatch/overlap.hpp"
 #include "dlpack_capsules.hpp"
 #include "numpy_arrays.hpp"
+#include "running.hpp"
 
 namespace hyperfold::python {
 
@@ -16,12 +17,18 @@ DType dtype_named(std::string_view name) {
   fail(ErrorKind::Type, "there is no dtype called \"", name, "\"");
 }
 
+py::object reallocate(const Context& context, Tensor& tensor) {
+  return tensor.location == DataLocation::CudaDevice
+             ? allocate_on_device(context, tensor, tensor.device)
+             : allocate_bytes(tensor);
+}
+
 View packed_copy(const Context& context, const Tensor& source, DType dtype) {
-  View copy;
+  View copy{source};
   copy.tensor.dtype = dtype;
-  copy.tensor.shape = source.shape;
-  copy.owner = allocate_bytes(copy.tensor);
-  context.convert(source, copy.tensor);
+  copy.tensor.conjugated = copy.tensor.read_only = false;
+  copy.owner = reallocate(context, copy.tensor);
+  convert(context, source, copy.tensor);
   return copy;
 }
 
@@ -35,6 +42,16 @@ void bind_views(py::module_& module) {
                                : std::nullopt;
                   })
       .def_static("of_capsule", consume_capsule)
+      .def("to_capsule", export_capsule)
+      .def_property(
+          "literal", [](const View& self) { return self.tensor.literal; },
+          [](View& self, bool literal) { self.tensor.literal = literal; })
+      .def_property_readonly("device",
+                             [](const View& self) {
+                               return self.tensor.location == DataLocation::CudaDevice
+                                          ? std::optional(self.tensor.device)
+                                          : std::nullopt;
+                             })
       .def_readwrite("framework", &View::framework)
       .def_readonly("copied", &View::copied)
       .def_property_readonly("dtype", [](const View& self) { return name_of(self.tensor.dtype); })
@@ -51,12 +68,17 @@ void bind_views(py::module_& module) {
            })
       .def("overlaps_itself",
            [](const View& self) { return detail::may_overlap_itself(self.tensor); })
-      .def("restrided",
-           [](View self, const std::vector<Index>& shape, const std::vector<Index>& strides) {
-             self.tensor.shape.assign(shape);
-             self.tensor.strides.assign(strides);
-             return self;
-           })
+      .def(
+          "restrided",
+          [](View self, const std::vector<Index>& shape, const std::vector<Index>& strides,
+             Index offset) {
+            self.tensor.shape.assign(shape);
+            self.tensor.strides.assign(strides);
+            self.tensor.data =
+                static_cast<std::byte*>(self.tensor.data) + offset * size_of(self.tensor.dtype);
+            return self;
+          },
+          py::arg(), py::arg(), py::arg() = 0)
       .def("conjugated",
            [](View self) {
              self.tensor.conjugated = !self.tensor.conjugated;
@@ -80,7 +102,7 @@ void bind_views(py::module_& module) {
              return copy;
            })
       .def("copy_to", [](const View& self, const View& target, const py::object& context) {
-        BoundContext::of(context.ptr()).context.convert(self.tensor, target.tensor);
+        convert(BoundContext::of(context.ptr()).context, self.tensor, target.tensor);
       });
 }
 

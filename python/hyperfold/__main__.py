@@ -33,6 +33,7 @@ def _info(arguments: argparse.Namespace) -> int:
         "cpu_features": _core.cpu_features(),
         "cpu_threads": context.effective_cpu_threads,
         "numa": _core.numa_available(),
+        "cuda_devices": hyperfold.cuda.device_count(),
     }
     if arguments.json:
         _print_json(facts | {"plugins": [asdict(plugin) for plugin in context.plugins()]})
@@ -72,6 +73,8 @@ def _missing_parts() -> list[str]:
             "Memory cannot be placed on NUMA nodes. Either the kernel lacks NUMA support, or "
             "libnuma-dev was missing when Hyperfold was built."
         )
+    if reason := hyperfold.cuda.unavailable_reason():
+        notes.append(f"CUDA operands cannot be used: {reason}.")
     return notes
 
 
@@ -124,7 +127,7 @@ def _print_folder(folder: str) -> int:
 def _check(arguments: argparse.Namespace) -> int:
     from hyperfold._conformance import check
 
-    reports = check(arguments.plugin, **({"sizes": arguments.sizes} if arguments.sizes else {}))
+    reports = check(arguments.plugin, arguments.sizes, arguments.device)
     if arguments.json:
         _print_json([vars(report) | {"passed": report.passed} for report in reports])
     else:
@@ -134,7 +137,7 @@ def _check(arguments: argparse.Namespace) -> int:
 
 def _size(text: str) -> int:
     if not text.isdecimal():
-        raise argparse.ArgumentTypeError(f"{text!r} is not a size")
+        raise argparse.ArgumentTypeError(f"{text!r} is not a whole number")
     return int(text)
 
 
@@ -172,6 +175,9 @@ def main(argv: list[str] | None = None) -> int:
         metavar="N",
         help="matrix sizes in place of the usual ones",
     )
+    check.add_argument(
+        "--device", type=_size, metavar="ID", help="put the operands on this CUDA device"
+    )
     command(
         "cmake-dir",
         lambda _: _print_folder(hyperfold.get_cmake_dir()),
@@ -188,7 +194,7 @@ def main(argv: list[str] | None = None) -> int:
     try:
         status = int(arguments.run(arguments))
         sys.stdout.flush()
-    except hyperfold.PluginError as error:
+    except (hyperfold.PluginError, hyperfold.BackendError) as error:
         parser.exit(2, f"error: {error}\n")
     except BrokenPipeError:
         # The reader has gone, as `head` does. Python would complain again on exit.

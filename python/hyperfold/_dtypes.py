@@ -69,6 +69,15 @@ def compute_name(where: str, wanted: Any, storage: str) -> str:
     return name
 
 
+def wrong_dtype(where: str, name: str, dtype: np.dtype[Any], module: str = "np") -> TypeError:
+    """The error for an operand that is not floating-point, with the conversion to write."""
+    target = "complex128" if dtype.kind == "c" else "float32" if dtype.itemsize <= 2 else "float64"
+    return TypeError(
+        f"{where} is {dtype}; expected a floating-point or complex dtype of up to double "
+        f"precision, so pass {name}.astype({module}.{target})"
+    )
+
+
 def is_complex(name: str) -> bool:
     return name in _REAL_OF
 

@@ -34,6 +34,7 @@ class Explanation:
         scratch_bytes: An estimate over all threads, adaptations and children included.
         rejected: The operation's other kernels for this dtype.
         children: The distinct nested calls that the kernel makes.
+        cuda_device: The device that runs the call; None for the CPU.
     """
 
     operation: str
@@ -46,11 +47,13 @@ class Explanation:
     scratch_bytes: int
     rejected: tuple[RejectedKernel, ...]
     children: tuple[Explanation, ...]
+    cuda_device: int | None = None
 
     @classmethod
     def from_native(cls, fields: dict[str, Any]) -> Explanation:
         converted = {
             "backend": list(BackendKind)[fields["backend"]],
+            "cuda_device": None if fields["cuda_device"] < 0 else fields["cuda_device"],
             "adaptations": tuple(fields["adaptations"]),
             "rejected": tuple(RejectedKernel(*kernel) for kernel in fields["rejected"]),
             "children": tuple(map(cls.from_native, fields["children"])),
@@ -71,7 +74,9 @@ class Explanation:
             [
                 ("operation", f"{self.operation} in {self.compute_dtype}"),
                 ("kernel", f"{self.kernel} ({self.plugin}, {self.backend})"),
-                ("threads", self.threads),
+                ("threads", self.threads)
+                if self.cuda_device is None
+                else ("device", self.cuda_device),
                 ("scratch", f"{self.scratch_bytes:,} bytes"),
                 *(("adapts", adaptation) for adaptation in self.adaptations),
                 *self._calls(),

@@ -1,4 +1,4 @@
-"""Borrowing memory through DLPack, and what PyTorch needs beyond that."""
+"""Borrowing memory through DLPack, and what each framework needs beyond that."""
 
 from __future__ import annotations
 
@@ -7,80 +7,141 @@ from typing import Any
 
 import numpy as np
 
-from hyperfold import _dtypes
+from hyperfold import _core, _dtypes
 from hyperfold._core import View
+from hyperfold._device_array import DeviceArray
 from hyperfold._errors import BackendError
 
 _HOST_DEVICES = (1, 3)  # kDLCPU and kDLCUDAHost
 _CUDA_DEVICES = (2, 13)  # kDLCUDA and kDLCUDAManaged
+_LEGACY_DEFAULT_STREAM = 1  # DLPack's name for stream 0
 
 
-def borrow_dlpack(where: str, producer: Any) -> View:
-    """`where` names the function and the operand, as in "solve: a"."""
-    device = int(producer.__dlpack_device__()[0]) if hasattr(producer, "__dlpack_device__") else 1
-    if device not in _HOST_DEVICES:
-        place = "a CUDA device" if device in _CUDA_DEVICES else f"a device of DLPack type {device}"
+def cuda_device_of(where: str, producer: Any) -> int | None:
+    """None for the host. `where` names the function and the operand, as in "solve: a"."""
+    kind, index = producer.__dlpack_device__() if hasattr(producer, "__dlpack_device__") else (1, 0)
+    if kind not in _HOST_DEVICES + _CUDA_DEVICES:
         raise BackendError(
-            f"{where} is on {place}, which no loaded plug-in drives; copy it to the host"
+            f"{where} is on a device of DLPack type {int(kind)}, which no loaded plug-in drives; "
+            "copy it to the host"
         )
+    return int(index) if kind in _CUDA_DEVICES else None
+
+
+def borrow_dlpack(where: str, producer: Any, context: _core.Context | None) -> View:
+    """A producer on a device is told the stream that will use its memory, and orders that."""
+    options = {}
+    if (device := cuda_device_of(where, producer)) is not None:
+        try:
+            options["stream"] = _core.cuda_stream(context, device) or _LEGACY_DEFAULT_STREAM
+        except BackendError as error:
+            raise BackendError(f"{where} is on CUDA device {device}, but {error}") from None
     try:
-        capsule = producer.__dlpack__(max_version=(1, 0))
+        capsule = producer.__dlpack__(max_version=(1, 0), **options)
     except TypeError:
-        capsule = producer.__dlpack__()
+        capsule = producer.__dlpack__(**options)
     try:
-        return View.of_capsule(capsule)
+        view = View.of_capsule(capsule)
     except (TypeError, ValueError, BackendError) as error:
         raise type(error)(f"{where}: {error}") from None
+    if view.device != device:
+        raise ValueError(f"{where} exported memory that is not where its __dlpack_device__ says")
+    return view
 
 
-class Torch:
-    """PyTorch tensors. The package never imports torch: a tensor proves that someone else has."""
+class Framework:
+    """A family of arrays, whose operands get results of the same family. None stands for NumPy.
 
-    @staticmethod
-    def owns(value: object) -> bool:
-        tensor_type = getattr(sys.modules.get("torch"), "Tensor", None)
-        return tensor_type is not None and isinstance(value, tensor_type)
+    The package imports no framework: one of its arrays proves that someone else has.
+    """
+
+    noun: str
+    converter: str
+
+    def owns(self, value: object) -> bool:
+        raise NotImplementedError
 
     def borrow(
-        self, label: str, name: str, tensor: Any, dtypes: tuple[str, ...], may_copy: bool
+        self,
+        label: str,
+        name: str,
+        value: Any,
+        dtypes: tuple[str, ...],
+        may_copy: bool,
+        context: _core.Context | None,
+    ) -> View:
+        raise NotImplementedError
+
+    def empty(
+        self, shape: tuple[int, ...], dtype: str, device: int | None, context: _core.Context | None
+    ) -> Any:
+        raise NotImplementedError
+
+    def mark_written(self, out: Any) -> None:
+        """Called after results have been written into the caller's own arrays."""
+
+
+class Torch(Framework):
+    noun = "PyTorch tensor"
+    converter = "torch.as_tensor"
+
+    def owns(self, value: object) -> bool:
+        return isinstance(value, getattr(sys.modules.get("torch"), "Tensor", ()))
+
+    def borrow(
+        self,
+        label: str,
+        name: str,
+        value: Any,
+        dtypes: tuple[str, ...],
+        may_copy: bool,
+        context: _core.Context | None,
     ) -> View:
         torch = sys.modules["torch"]
         where = f"{label}: {name}"
-        if tensor.requires_grad:
+        if value.requires_grad:
             raise TypeError(
                 f"{where} requires grad, and this function does not record gradients; "
                 f"pass {name}.detach()"
             )
-        if tensor.layout != torch.strided or tensor.is_nested:
+        if value.layout != torch.strided or value.is_nested:
             raise TypeError(f"{where} is a sparse or nested tensor; pass {name}.to_dense()")
-        if isinstance(tensor, torch.masked.MaskedTensor):
+        if isinstance(value, torch.masked.MaskedTensor):
             raise TypeError(f"{where} is a masked tensor; pass {name}.to_tensor(value)")
-        if tensor.is_meta:
+        if value.is_meta:
             raise BackendError(f"{where} is on the meta device, and so has no values")
-        if str(tensor.dtype).removeprefix("torch.") not in dtypes:
-            wider = "float64" if tensor.element_size() > 2 else "float32"
+        if str(value.dtype).removeprefix("torch.") not in dtypes:
+            wider = "float64" if value.element_size() > 2 else "float32"
             raise TypeError(
-                f"{where} is {tensor.dtype}; expected a floating-point or complex dtype, "
+                f"{where} is {value.dtype}; expected a floating-point or complex dtype, "
                 f"so pass {name}.to(torch.{wider})"
             )
-        # DLPack has no word for the lazy bits, and PyTorch exports a negated view as if it were
-        # not.
-        if tensor.is_neg():
+        # DLPack has no word for the lazy bits, and PyTorch exports a negated view as a plain one.
+        if value.is_neg():
             if not may_copy:
                 raise ValueError(
                     f"{where} is a lazily negated view, which cannot be borrowed; "
                     f"pass {name}.resolve_neg()"
                 )
-            tensor = tensor.resolve_neg()
-        lazy = tensor.is_conj()
-        view = borrow_dlpack(where, tensor.conj() if lazy else tensor)
+            value = value.resolve_neg()
+        lazy = value.is_conj()
+        stored = value.conj() if lazy else value
+        if value.is_cuda:
+            # PyTorch orders the stream behind the current one of the current device.
+            with torch.cuda.device(value.device):
+                view = borrow_dlpack(where, stored, context)
+        else:
+            view = borrow_dlpack(where, stored, context)
         view.framework = self
         return view.conjugated() if lazy else view
 
-    def empty(self, shape: tuple[int, ...], dtype: str) -> Any:
+    def empty(
+        self, shape: tuple[int, ...], dtype: str, device: int | None, context: _core.Context | None
+    ) -> Any:
         torch = sys.modules["torch"]
+        place = "cpu" if device is None else f"cuda:{device}"
         try:
-            return torch.empty(shape, dtype=getattr(torch, dtype), device="cpu")
+            return torch.empty(shape, dtype=getattr(torch, dtype), device=place)
         except RuntimeError as error:
             raise MemoryError(f"cannot allocate a {dtype} tensor of shape {shape}") from error
 
@@ -91,15 +152,91 @@ class Torch:
                 sys.modules["torch"].autograd.graph.increment_version(tensor)
 
 
+class CuPy(Framework):
+    noun = "CuPy array"
+    converter = "cupy.asarray"
+
+    def owns(self, value: object) -> bool:
+        return isinstance(value, getattr(sys.modules.get("cupy"), "ndarray", ()))
+
+    def borrow(
+        self,
+        label: str,
+        name: str,
+        value: Any,
+        dtypes: tuple[str, ...],
+        may_copy: bool,
+        context: _core.Context | None,
+    ) -> View:
+        if value.dtype.name not in dtypes:
+            raise _dtypes.wrong_dtype(f"{label}: {name}", name, value.dtype, "cupy")
+        with value.device:
+            view = borrow_dlpack(f"{label}: {name}", value, context)
+        view.framework = self
+        return view
+
+    def empty(
+        self, shape: tuple[int, ...], dtype: str, device: int | None, context: _core.Context | None
+    ) -> Any:
+        if dtype == "complex32":
+            raise TypeError("the result is complex32, which CuPy lacks; widen an operand")
+        cupy = sys.modules["cupy"]
+        with cupy.cuda.Device(device):
+            return cupy.empty(shape, _dtypes.numpy_dtype(dtype))
+
+
+class Dlpack(Framework):
+    """DeviceArrays, and the arrays of any other producer on a CUDA device."""
+
+    noun = "DeviceArray"
+    converter = "hyperfold.cuda.to_device"
+
+    def owns(self, value: object) -> bool:
+        place = getattr(type(value), "__dlpack_device__", None)
+        on_device = place is not None and place(value)[0] in _CUDA_DEVICES
+        return on_device and not TORCH.owns(value) and not CUPY.owns(value)
+
+    def borrow(
+        self,
+        label: str,
+        name: str,
+        value: Any,
+        dtypes: tuple[str, ...],
+        may_copy: bool,
+        context: _core.Context | None,
+    ) -> View:
+        where = f"{label}: {name}"
+        own = isinstance(value, DeviceArray)
+        view = value._view if own else borrow_dlpack(where, value, context)
+        if view.dtype not in dtypes:
+            raise _dtypes.wrong_dtype(where, name, np.dtype(view.dtype))
+        view.framework = self
+        return view
+
+    def empty(
+        self, shape: tuple[int, ...], dtype: str, device: int | None, context: _core.Context | None
+    ) -> Any:
+        return DeviceArray(_core.empty_on_device(context, shape, dtype, device or 0), context)
+
+
 TORCH = Torch()
+CUPY = CuPy()
+DLPACK = Dlpack()
 
 
-def framework_of(value: object) -> Torch | None:
-    """None stands for NumPy."""
-    return TORCH if TORCH.owns(value) else None
+def framework_of(value: object) -> Framework | None:
+    if isinstance(value, np.ndarray):
+        return None
+    return next((each for each in (TORCH, CUPY, DLPACK) if each.owns(value)), None)
 
 
-def empty(framework: Torch | None, shape: tuple[int, ...], dtype: str) -> Any:
+def empty(
+    framework: Framework | None,
+    shape: tuple[int, ...],
+    dtype: str,
+    device: int | None,
+    context: _core.Context | None,
+) -> Any:
     if framework is not None:
-        return framework.empty(shape, dtype)
+        return framework.empty(shape, dtype, device, context)
     return np.empty(shape, _dtypes.numpy_dtype(dtype))

@@ -23,8 +23,9 @@ def get_cmake_dir() -> str:
 
 
 def available_backends() -> tuple[str, ...]:
-    """The kinds of device that this installation computes on."""
-    return ("cpu",)
+    """The kinds of device that this installation has kernels for. See also `cuda.is_available`."""
+    has_cuda = any(p.id == "cuda" and p.loaded for p in default_context().plugins())
+    return ("cpu", "cuda") if has_cuda else ("cpu",)
 
 
 def build_info() -> dict[str, Any]:

@@ -56,6 +56,10 @@ class Literal:
         ):
             raise TypeError(f"{self._where} holds something that is not a number")
         view = self.arrays[name] = self._borrow(name, item)
+        if view.device is not None:
+            raise TypeError(
+                f"{self._where} is a sequence of arrays on a CUDA device; stack them there first"
+            )
         if type(item) in _NUMPY_NUMBERS:
             self._plain.add(type(item))
             return item
@@ -76,6 +80,7 @@ class Literal:
         stored = dtype if exact or self.arrays else _dtypes.default_compute(dtype)
         view = _view_of(array)
         view = view if stored == view.dtype else view.converted(stored, context)
+        view.literal = True
         for inner in self.arrays.values():
             view.framework = view.framework or inner.framework
         return view if stored == dtype or is_complex else view.weakened()

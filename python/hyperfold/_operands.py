@@ -14,7 +14,7 @@ import numpy as np
 
 from hyperfold import _core, _dtypes
 from hyperfold._core import View
-from hyperfold._frameworks import TORCH, Torch, borrow_dlpack
+from hyperfold._frameworks import TORCH, Framework, borrow_dlpack, framework_of
 from hyperfold._literals import SEQUENCES, Literal, is_number
 
 ANY_DTYPE = _dtypes.FLOATING + _dtypes.INDEXING
@@ -38,14 +38,16 @@ def borrow(
     arrays: dict[str, View] = {}
     for name, value in operands.items():
         if type(value) is np.ndarray or not _is_literal(value, dtypes):
-            arrays[name] = borrow_array(label, name, value, dtypes, copy is not False)
+            arrays[name] = borrow_array(label, name, value, dtypes, copy is not False, context)
             found.append(arrays[name])
             continue
         if copy is False and isinstance(value, SEQUENCES):
             raise ValueError(
                 f"{label}: {name} is a sequence, which copy=False cannot borrow; pass an array"
             )
-        literal = Literal(label, name, value, functools.partial(borrow_array, label))
+        literal = Literal(
+            label, name, value, functools.partial(borrow_array, label, context=context)
+        )
         arrays |= literal.arrays
         found.append(literal)
     _check_one_framework(label, arrays)
@@ -57,16 +59,19 @@ def borrow(
     ]
 
 
-def borrow_output(label: str, name: str, out: Any, framework: Torch | None) -> View:
+def borrow_output(
+    label: str, name: str, out: Any, framework: Framework | None, context: _core.Context | None
+) -> View:
     """A view of memory that the results can be written straight into."""
-    if not (TORCH.owns(out) if framework is not None else isinstance(out, np.ndarray)):
-        expected = "numpy.ndarray" if framework is None else "torch.Tensor"
+    if not (framework.owns(out) if framework is not None else isinstance(out, np.ndarray)):
+        expected = "numpy.ndarray" if framework is None else framework.noun
+        expected = "torch.Tensor" if framework is TORCH else expected
         raise TypeError(
             f"{label}: {name} is a {_type_name(out)}; expected a {expected}, like the operands"
         )
     if framework is None and _dtypes.name_of(out.dtype) not in ANY_DTYPE:
         raise TypeError(f"{label}: {name} is {out.dtype}; expected the dtype of the result")
-    return borrow_array(label, name, out, ANY_DTYPE, may_copy=False)
+    return borrow_array(label, name, out, ANY_DTYPE, False, context)
 
 
 def _type_name(value: object) -> str:
@@ -81,14 +86,17 @@ def _is_literal(value: object, dtypes: tuple[str, ...]) -> bool:
 
 def _check_one_framework(label: str, views: Mapping[str, View]) -> None:
     """A name with a space in it describes something that the caller cannot convert."""
-    tensors = [name for name, view in views.items() if view.framework is not None]
-    if not tensors:
+    # The host refuses operands of its own beside those on a device, and says so better.
+    on_device = {name: view for name, view in views.items() if view.device is not None}
+    views = on_device or views
+    first, framework = next(((n, v.framework) for n, v in views.items() if v.framework), ("", None))
+    if framework is None:
         return
     for other, view in views.items():
-        if view.framework is None and view.ndim > 0:
-            remedies = f"torch.as_tensor({other})", f"{tensors[0]}.numpy()"
+        if view.framework is not framework and (view.ndim > 0 or view.framework is not None):
+            remedies = [f"{framework.converter}({other})", *[f"{first}.numpy()"] * (not on_device)]
             raise TypeError(
-                f"{label}: {tensors[0]} is a PyTorch tensor but {other} is not; "
+                f"{label}: {first} is a {framework.noun} but {other} is not; "
                 f"pass {' or '.join(remedy for remedy in remedies if ' ' not in remedy)}"
             )
 
@@ -99,6 +107,7 @@ def borrow_array(
     value: Any,
     dtypes: tuple[str, ...] = _dtypes.FLOATING,
     may_copy: bool = True,
+    context: _core.Context | None = None,
 ) -> View:
     """A view of one operand that has a dtype of its own."""
     where = f"{label}: {name}"
@@ -106,22 +115,30 @@ def borrow_array(
         return value
     if type(value) is np.ndarray:
         return _borrow_ndarray(where, name, value, dtypes, may_copy)
-    if TORCH.owns(value):
-        return TORCH.borrow(label, name, value, dtypes, may_copy)
+    if (framework := framework_of(value)) is not None:
+        return _uncopied(
+            where, framework.borrow(label, name, value, dtypes, may_copy, context), may_copy
+        )
     _refuse_masked_or_sparse(where, name, value)
     if hasattr(value, "__dlpack__") and not isinstance(value, np.ndarray):
-        view = borrow_dlpack(where, value)
+        view = borrow_dlpack(where, value, context)
         if view.dtype not in dtypes:
-            raise _wrong_dtype(where, name, np.dtype(view.dtype))
-        if view.copied and not may_copy:
-            raise ValueError(f"{where} can only be exported as a copy, which copy=False forbids")
-        return view
+            raise _dtypes.wrong_dtype(where, name, np.dtype(view.dtype))
+        return _uncopied(where, view, may_copy)
     array = _as_array(where, value)
     if array.dtype.kind in "OSU" and not isinstance(value, np.ndarray):
         raise TypeError(
             f"{where} is a {_type_name(value)}; expected an array, a number or sequences of numbers"
         )
-    return _borrow_ndarray(where, name, array, dtypes, may_copy)
+    view = _borrow_ndarray(where, name, array, dtypes, may_copy)
+    view.literal = isinstance(value, np.generic)
+    return view
+
+
+def _uncopied(where: str, view: View, may_copy: bool) -> View:
+    if view.copied and not may_copy:
+        raise ValueError(f"{where} can only be exported as a copy, which copy=False forbids")
+    return view
 
 
 def _refuse_masked_or_sparse(where: str, name: str, value: object) -> None:
@@ -146,21 +163,12 @@ def _as_array(where: str, value: object) -> np.ndarray[Any, Any]:
         ) from error
 
 
-def _wrong_dtype(where: str, name: str, dtype: np.dtype[Any]) -> TypeError:
-    target = "complex128" if dtype.kind == "c" else "float32" if dtype.itemsize <= 2 else "float64"
-    return TypeError(
-        f"{where} is {dtype}; expected a floating-point or complex dtype of up to double "
-        "precision, "
-        f"so pass {name}.astype(np.{target})"
-    )
-
-
 def _borrow_ndarray(
     where: str, name: str, array: np.ndarray[Any, Any], dtypes: tuple[str, ...], may_copy: bool
 ) -> View:
     dtype = _name_of(array.dtype)
     if dtype not in dtypes:
-        raise _wrong_dtype(where, name, array.dtype)
+        raise _dtypes.wrong_dtype(where, name, array.dtype)
     view = View.of_array(array, dtype) if array.dtype.isnative else None
     if view is None and may_copy:
         view = View.of_array(np.array(array, _dtypes.numpy_dtype(dtype), order="C"), dtype)

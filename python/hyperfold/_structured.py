@@ -85,7 +85,7 @@ class LUOperand(_Structured):
                     f"LUOperand: value is {matrix.dtype} but dtype is {name}; "
                     "expected a complex dtype"
                 )
-            matrix.copy_to(borrow_output("LUOperand", "factors", factors, None), None)
+            matrix.copy_to(borrow_output("LUOperand", "factors", factors, None, None), None)
         super().__init__(
             (factors, np.arange(n, dtype=np.int64), np.zeros((), np.int64)), compute_dtype
         )

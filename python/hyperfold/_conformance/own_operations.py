@@ -8,6 +8,7 @@ import numpy as np
 
 import hyperfold as hf
 from hyperfold import _dtypes
+from hyperfold._conformance.on_device import on_device
 from hyperfold._conformance.samples import LAYOUTS, Array, Samples, in_layout
 
 _RANKS = {None: 1, hf.OperandKind.SCALAR: 0, hf.OperandKind.VECTOR: 1, hf.OperandKind.MATRIX: 2}
@@ -21,6 +22,7 @@ def trials(
     sizes: Sequence[int],
     context: hf.Context,
     threaded: hf.Context,
+    device: int | None,
 ) -> Iterator[tuple[str, Iterator[str]]]:
     """Each trial's title and faults. Every axis has the same extent, which suits most contracts."""
     if any(operand.kind not in _RANKS for operand in description.operands):
@@ -31,7 +33,7 @@ def trials(
     signatures = {
         tuple(operand.dtype for operand in kernel.operands): None
         for kernel in description.implementations
-        if kernel.backend is not hf.BackendKind.CUDA
+        if (kernel.backend is hf.BackendKind.CUDA) == (device is not None)
     }
     for dtypes in signatures:
         for n in sizes:
@@ -40,7 +42,7 @@ def trials(
                 for shift, (role, dtype) in enumerate(zip(ranks, dtypes, strict=True))
             }
             title = f"{description.id}, {dtypes[0]}, n={n}"
-            yield title, _faults(description, operands, context, threaded)
+            yield title, _faults(description, operands, context, threaded, device)
 
 
 def _sample(samples: Samples, rank: int, dtype: str, shift: int) -> Array:
@@ -57,6 +59,7 @@ def _faults(
     operands: Operands,
     context: hf.Context,
     threaded: hf.Context,
+    device: int | None,
 ) -> Iterator[str]:
     written = {o.role for o in description.operands if o.access is hf.OperandAccess.WRITE}
 
@@ -65,7 +68,8 @@ def _faults(
         for role in written:
             filled = np.full(bound[role].nbytes, byte, np.uint8).view(bound[role].dtype)
             bound[role][...] = filled.reshape(bound[role].shape)
-        where.execute(description.id, bound)
+        execute = where.execute if device is None else on_device(where.execute, device)
+        execute(description.id, bound)
         return bound
 
     try:

@@ -15,6 +15,7 @@ import numpy as np
 import hyperfold as hf
 from hyperfold import _dtypes
 from hyperfold._conformance.cases import CASES, Case
+from hyperfold._conformance.on_device import on_device
 from hyperfold._conformance.own_operations import trials
 from hyperfold._conformance.samples import LAYOUTS, Array, Samples, in_layout
 from hyperfold._tables import table
@@ -86,11 +87,26 @@ def _disagreement(found: Any, expected: Any) -> float:
 
 
 class _Run:
-    def __init__(self, plugin: str, path: str | os.PathLike[str] | None) -> None:
+    def __init__(
+        self, plugin: str, path: str | os.PathLike[str] | None, device: int | None
+    ) -> None:
         self.report = Report(plugin)
-        self._context = _context_with(path, cpu_threads=1)
-        self._threaded = _context_with(path, cpu_threads=3, parallel_work_threshold=0)
+        self._device = 0 if device is None and plugin == "cuda" else device
+        bundled = REFERENCE if device is None or plugin == "cuda" else (*REFERENCE, "cuda")
+        self._context = _context_with(path, bundled, cpu_threads=1)
+        self._threaded = _context_with(path, bundled, cpu_threads=3, parallel_work_threshold=0)
+        if self._device is not None:
+            hf.cuda.to_device(0, self._device, context=self._context)  # Or say once why not.
         self._reference = hf.Context(plugins=REFERENCE, cpu_threads=1)
+
+    def has_built_in_kernels(self) -> bool:
+        described = map(self._context.describe, self._reference.operations())
+        return any(
+            k.provenance.id == self.report.plugin for d in described for k in d.implementations
+        )
+
+    def _subject(self, case: Case) -> Callable[..., Any]:
+        return case.function if self._device is None else on_device(case.function, self._device)
 
     def check_case(self, case: Case, dtype: str, sizes: Sequence[int]) -> None:
         for turn, n in enumerate(size for size in sizes if size >= case.least):
@@ -117,7 +133,9 @@ class _Run:
                 description.provenance.id == self.report.plugin
                 and self.report.plugin not in REFERENCE
             ):
-                for where, faults in trials(description, sizes, self._context, self._threaded):
+                for where, faults in trials(
+                    description, sizes, self._context, self._threaded, self._device
+                ):
                     self._attempt(where, faults)
                 if not self.report.served[description.id.canonical]:
                     self.report.unchecked.append(description.id.canonical)
@@ -144,7 +162,7 @@ class _Run:
         if len(expected) == 1 and _takes_out(case.function):
             # An element that the kernel fails to write then shows as NaN.
             options["out"] = np.full(expected[0].shape, np.nan).astype(expected[0].dtype)
-        results = _results(case.function(*operands, context=self._context, **options))
+        results = _results(self._subject(case)(*operands, context=self._context, **options))
         if before != [operand.tobytes() for operand in operands]:
             yield "it changed an input"
         allowed = _allowed_error(n, dtype, results)
@@ -155,7 +173,7 @@ class _Run:
         for found, wanted in zip(results[case.unique], expected[case.unique], strict=True):
             if not (error := _disagreement(found, wanted)) <= allowed:
                 yield f"it differs from cpu-scalar by {error:.1e}; expected at most {allowed:.1e}"
-        again = _results(case.function(*operands, context=self._threaded))
+        again = _results(self._subject(case)(*operands, context=self._threaded))
         if [result.tobytes() for result in results] != [result.tobytes() for result in again]:
             yield "its results on 1 and 3 threads are not bit-identical"
 
@@ -163,7 +181,7 @@ class _Run:
         operands = [_stored(operand, dtype) for operand in case.operands(Samples(9, (3,), dtype))]
         operands[0][1] = case.fails_on
         try:
-            case.function(*operands, context=self._context)
+            self._subject(case)(*operands, context=self._context)
         except hf.LinAlgError as error:
             if error.index != (1,):
                 yield f"it blamed matrix {error.index}; expected (1,)"
@@ -176,9 +194,11 @@ def _takes_out(function: Callable[..., Any]) -> bool:
     return "out" in parameters or any(p.kind is p.VAR_KEYWORD for p in parameters.values())
 
 
-def _context_with(path: str | os.PathLike[str] | None, **options: Any) -> hf.Context:
+def _context_with(
+    path: str | os.PathLike[str] | None, bundled: Sequence[str] = REFERENCE, **options: Any
+) -> hf.Context:
     """A plug-in that is loaded by its path is offered every call first, whatever its rank."""
-    builder = hf.ContextBuilder(plugins=REFERENCE, **options)
+    builder = hf.ContextBuilder(plugins=bundled, **options)
     return (builder if path is None else builder.load_plugin(path)).build()
 
 
@@ -199,13 +219,16 @@ def _subjects(plugin: str | os.PathLike[str]) -> list[tuple[str, str | os.PathLi
     return [(_context_with(plugin).plugins()[-1].id, plugin)]
 
 
-def check(plugin: str | os.PathLike[str], sizes: Sequence[int] = SIZES) -> list[Report]:
+def check(
+    plugin: str | os.PathLike[str], sizes: Sequence[int] | None = None, device: int | None = None
+) -> list[Report]:
     """Checks a manifest, a library, or a bundled id or folder, which may give several reports."""
     reports = []
+    sizes = sizes or SIZES
     for name, path in _subjects(plugin):
-        run = _Run(name, path)
+        run = _Run(name, path, device)
         with np.errstate(all="ignore"):
-            for case in CASES:
+            for case in CASES if run.has_built_in_kernels() else ():
                 for dtype in _dtypes_to_check():
                     run.check_case(case, dtype, sizes)
             run.check_own_operations(sizes)

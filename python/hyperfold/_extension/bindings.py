@@ -6,6 +6,8 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
+import numpy as np
+
 from hyperfold import _core, _dtypes
 from hyperfold._core import View
 from hyperfold._enums import OperandKind
@@ -32,6 +34,11 @@ class Call:
 
     def flat_views(self, outputs: bool) -> list[View]:
         return [v for role, views in self.views.items() if role.is_output == outputs for v in views]
+
+    @property
+    def devices(self) -> set[int | None]:
+        """Those of the operands, with None for the host. Numbers are on none."""
+        return {view.device for views in self.views.values() for view in views if not view.literal}
 
     def compute_dtype(self, role: OperandRole) -> str:
         return self.compute_dtypes.get(role) or _dtypes.default_compute(self.views[role][0].dtype)
@@ -116,7 +123,7 @@ def _views(
         parts[role] = dict(zip(names, items, strict=True))
 
     named = {
-        name: _borrow_output(label, name, item) if role.is_output else item
+        name: _borrow_output(label, name, item, context) if role.is_output else item
         for role, items in parts.items()
         for name, item in items.items()
     }
@@ -125,12 +132,8 @@ def _views(
     return {role: [next(borrowed) for _ in items] for role, items in parts.items()}
 
 
-def _borrow_output(label: str, name: str, value: Any) -> View:
+def _borrow_output(label: str, name: str, value: Any, context: _core.Context) -> View:
     framework = framework_of(value)
-    if (
-        framework is None
-        and hasattr(value, "__dlpack__")
-        and not hasattr(value, "__array_struct__")
-    ):
-        return borrow_dlpack(f"{label}: {name}", value)
-    return borrow_output(label, name, value, framework)
+    if framework is None and hasattr(value, "__dlpack__") and not isinstance(value, np.ndarray):
+        return borrow_dlpack(f"{label}: {name}", value, context)
+    return borrow_output(label, name, value, framework, context)

@@ -65,12 +65,21 @@ class PythonOperation:
         """Refuses the call, or returns the function that runs it."""
         kernel = self._choose(call)
         computes = {operand.role: operand.compute_dtype for operand in kernel.operands}
-        invocation = Invocation(call.objects, kernel.backend, None, None, computes, call.attributes)
+        (device,) = call.devices
+
+        def invoke(stream: int | None) -> None:
+            invocation = Invocation(
+                call.objects, kernel.backend, device, stream, computes, call.attributes
+            )
+            _expect_none(call.label, "callback", kernel.callback, invocation)
 
         def run() -> None:
             start, failed = time.perf_counter(), True
             try:
-                _expect_none(call.label, "callback", kernel.callback, invocation)
+                if device is None:
+                    invoke(None)
+                else:
+                    _core.on_cuda_stream(context, device, invoke)
                 failed = False
             finally:
                 context._record(
@@ -106,6 +115,7 @@ class PythonOperation:
             scratch_bytes=0,
             rejected=rejected,
             children=(),
+            cuda_device=next(iter(call.devices)),
         )
 
     def _choose(self, call: Call) -> KernelSpec:
@@ -126,6 +136,12 @@ class PythonOperation:
         )
 
     def _check_operands(self, call: Call) -> None:
+        if len(call.devices) > 1:
+            places = sorted("the host" if d is None else f"device {d}" for d in call.devices)
+            raise BackendError(
+                f"{call.label}: the operands are on {' and '.join(places)}; a Python kernel gets "
+                "the caller's own objects, so they must all be in one place"
+            )
         earlier: list[tuple[str, View]] = []
         for operand in self._contract.operands:
             name, views = operand.role.name, call.views[operand.role]
@@ -174,8 +190,8 @@ def _number_fits(value: Any, dtype: str) -> bool:
 
 def _mismatch(kernel: KernelSpec, call: Call) -> str | None:
     """Why the kernel cannot take the call, or None if it can."""
-    if kernel.backend is BackendKind.CUDA:
-        return "it runs on a device, and the operands are on the host"
+    if (kernel.backend is BackendKind.CUDA) == (None in call.devices):
+        return f"the operands are on {'the host' if None in call.devices else 'a device'}"
     for operand in kernel.operands:
         role, views, value = operand.role, call.views[operand.role], call.objects[operand.role]
         if isinstance(value, numbers.Number) and not isinstance(value, np.generic):

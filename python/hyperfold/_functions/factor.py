@@ -25,7 +25,7 @@ class Factor:
         self._context = context
         parts = dict(zip(self._PARTS, self._arrays, strict=True))
         # The views are not kept: PyTorch can move a tensor's memory at any time.
-        borrow(type(self).__name__, parts, dtypes=ANY_DTYPE)
+        borrow(type(self).__name__, parts, None, context, ANY_DTYPE)
         self._indices = [
             (name, np.asarray(part) if isinstance(part, np.generic) else part)
             for name, part in list(parts.items())[1:]
@@ -47,7 +47,10 @@ class Factor:
         given: Sequence[object] = [self._arrays[0], *operands.values()]
         if set(map(type, given)) != {np.ndarray}:
             given = borrow(label, {"the factor": given[0], **operands}, copy, context)
-        indices = [borrow_array(label, name, part, ANY_DTYPE) for name, part in self._indices]
+        indices = [
+            borrow_array(label, name, part, ANY_DTYPE, True, context)
+            for name, part in self._indices
+        ]
         inputs = (given[0], *indices, *given[1:])
         return call(operation, inputs, out, copy, context, label=label, **options)
 

@@ -62,16 +62,16 @@ def _reduce(
     options["compute_dtype"] = partial
     # The last call sees only partial results, so it cannot notice this.
     for target in () if out is None else out if isinstance(out, tuple) else (out,):
-        if borrow_output(name, "out", target, view.framework).overlaps(view):
+        if borrow_output(name, "out", target, view.framework, context).overlaps(view):
             raise ValueError(f"{name}: out overlaps x; expected separate memory for each result")
     for _ in range(calls - 1):
         result = call(name, (merged,), None, copy, context, dtype=_DTYPE_CODES[partial], **options)
-        merged = borrow_array(name, "x", result)
+        merged = borrow_array(name, "x", result, context=context)
     if is_complex or not _dtypes.is_complex(dtype):
         return call(name, (merged,), out, copy, context, dtype=_DTYPE_CODES[dtype], **options)
     real = _DTYPE_CODES[_dtypes.real_of(dtype)]
     total = call(name, (merged,), None, copy, context, dtype=real, **options)
-    zero = np.zeros((), _dtypes.numpy_dtype(dtype))
+    zero = np.zeros((), _dtypes.numpy_dtype(dtype))[()]
     return call("add", (total, zero), out, None, context, label=name)
 
 

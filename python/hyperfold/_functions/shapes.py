@@ -38,7 +38,8 @@ def eye(
 ) -> Array:
     """The n by n identity.
 
-    `like`, or else `out`, gives the framework and the default dtype, which is otherwise float64.
+    `like`, or else `out`, gives the framework, the device and the default dtype, which is
+    otherwise float64.
     """
     size = integer("eye", "n", n)
     if size < 0:
@@ -56,8 +57,9 @@ def eye(
     if out is None:
         if size > 2**28:
             raise MemoryError(f"eye: n is {size}, which no memory can hold")
-        out = _frameworks.empty(framework, (size, size), name)
-    elif (view := borrow_output("eye", "out", out, framework)).dtype != name:
+        device = _frameworks.cuda_device_of("eye: like", like) if framework else None
+        out = _frameworks.empty(framework, (size, size), name, device, context)
+    elif (view := borrow_output("eye", "out", out, framework, context)).dtype != name:
         raise TypeError(f"eye: out is {view.dtype} but the result is {name}")
     elif view.shape != (size, size):
         raise ValueError(f"eye: out has shape {view.shape} but the result has shape {(size, size)}")
@@ -76,6 +78,6 @@ def unpack_complex32(values: Operand, *, context: Context | None = None) -> Arra
 
 def _converted(label: str, values: Operand, dtype: str, context: Context | None) -> Array:
     (view,) = borrow(label, {"values": values}, None, context)
-    result = _frameworks.empty(view.framework, view.shape, dtype)
-    view.copy_to(borrow_output(label, "the result", result, view.framework), context)
+    result = _frameworks.empty(view.framework, view.shape, dtype, view.device, context)
+    view.copy_to(borrow_output(label, "the result", result, view.framework, context), context)
     return result

@@ -1,0 +1,46 @@
+set(HYPERFOLD_CUDA_ARCHITECTURES "80;86;89;90;100;103;120" CACHE STRING
+  "The compute capabilities to compile for; the last also gets PTX, for later GPUs")
+list(TRANSFORM HYPERFOLD_CUDA_ARCHITECTURES APPEND -real OUTPUT_VARIABLE CMAKE_CUDA_ARCHITECTURES)
+list(GET HYPERFOLD_CUDA_ARCHITECTURES -1 newest)
+list(APPEND CMAKE_CUDA_ARCHITECTURES ${newest}-virtual)
+enable_language(CUDA)
+# CMake before 3.25.2 does not know that nvcc has C++20.
+set(CMAKE_CUDA20_STANDARD_COMPILE_OPTION -std=c++20)
+set(CMAKE_CUDA20_EXTENSION_COMPILE_OPTION -std=c++20)
+find_package(CUDAToolkit 13.0 REQUIRED)
+
+set(destination ${HYPERFOLD_PLUGIN_DESTINATION}/cuda)
+hyperfold_add_plugin(cuda
+  MANIFEST "${PROJECT_SOURCE_DIR}/manifests/cuda.json"
+  SOURCES plugin.cpp opening.cpp
+  OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/${destination}"
+  DESTINATION ${destination})
+target_compile_definitions(cuda PRIVATE ENGINE_PATH="engine/$<TARGET_FILE_NAME:hyperfold-cuda-engine>")
+target_link_libraries(cuda PRIVATE ${CMAKE_DL_LIBS})
+
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS engine/*.cpp engine/*.cu)
+add_library(hyperfold-cuda-engine MODULE ${sources})
+target_include_directories(hyperfold-cuda-engine PRIVATE . .. engine)
+target_include_directories(hyperfold-cuda-engine SYSTEM PRIVATE ${CUDAToolkit_INCLUDE_DIRS})
+target_compile_definitions(hyperfold-cuda-engine PRIVATE ENGINE_VERSION="${PROJECT_VERSION}")
+# The host code only makes launches, so optimising it further would only slow the build.
+target_compile_options(hyperfold-cuda-engine PRIVATE
+  $<$<CONFIG:Release>:$<IF:$<COMPILE_LANGUAGE:CUDA>,-Xcompiler=-O1,-O1>>
+  $<$<COMPILE_LANGUAGE:CUDA>:--expt-relaxed-constexpr -Xfatbin=-compress-all>)
+target_link_libraries(hyperfold-cuda-engine PRIVATE
+  Hyperfold::sdk ${CUDA_cudart_LIBRARY} ${CUDA_cublas_LIBRARY} ${CUDA_cusolver_LIBRARY} ${CMAKE_DL_LIBS})
+# An RPATH, unlike a RUNPATH, comes before LD_LIBRARY_PATH. It leads from this library's place in a
+# Python installation to NVIDIA's wheels.
+target_link_options(hyperfold-cuda-engine PRIVATE
+  "LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/engine/exports.map"
+  "LINKER:--disable-new-dtags"
+  "LINKER:-z,nodelete")
+set_target_properties(hyperfold-cuda-engine PROPERTIES
+  CUDA_STANDARD 20
+  CUDA_RUNTIME_LIBRARY None
+  CUDA_VISIBILITY_PRESET hidden
+  CXX_VISIBILITY_PRESET hidden
+  INSTALL_RPATH "$ORIGIN/../../../../../../nvidia/cu13/lib"
+  LIBRARY_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/${destination}/engine")
+install(TARGETS hyperfold-cuda-engine LIBRARY DESTINATION ${destination}/engine)
+add_dependencies(hyperfold-plugins cuda hyperfold-cuda-engine)

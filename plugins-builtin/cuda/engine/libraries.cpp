@@ -1,0 +1,129 @@
+#include "libraries.hpp"
+
+#include <map>
+
+namespace gpu {
+namespace {
+
+template <class Handle, auto Destroy>
+using Owned = std::unique_ptr<std::remove_pointer_t<Handle>,
+                              std::integral_constant<decltype(Destroy), Destroy>>;
+
+/// Fills `owned` unless it is already, and only with a handle that `configure` has finished.
+template <class Pointer, class Create, class Configure>
+auto* created(Pointer& owned, Create create, const char* name, const Configure& configure) {
+  if (owned == nullptr) {
+    typename Pointer::pointer raw = nullptr;
+    check(create(&raw), name);
+    Pointer fresh(raw);
+    configure(raw);
+    owned = std::move(fresh);
+  }
+  return owned.get();
+}
+
+struct Registry {
+  std::mutex mutex;
+  std::map<std::pair<int, cudaStream_t>, std::shared_ptr<Libraries::Handles>> by_stream;
+};
+
+/// Never destroyed: at exit the CUDA runtime may have gone first.
+Registry& registry() {
+  static auto& instance = *new Registry();
+  return instance;
+}
+
+[[noreturn]] void fail(bool out_of_memory, const char* routine, const std::string& reason) {
+  cudaGetLastError();
+  throw sdk::Failure(out_of_memory ? HF_OUT_OF_MEMORY : HF_BACKEND_FAILURE,
+                     sdk::concat(routine, " failed: ", reason));
+}
+
+}  // namespace
+
+struct Libraries::Handles {
+  std::mutex mutex;
+  Owned<cublasHandle_t, cublasDestroy> blas;
+  Owned<cusolverDnHandle_t, cusolverDnDestroy> solver;
+  Owned<cusolverDnParams_t, cusolverDnDestroyParams> parameters;
+  Owned<gesvdjInfo_t, cusolverDnDestroyGesvdjInfo> jacobi_parameters;
+};
+
+Libraries::Libraries(int device, cudaStream_t stream) : stream_(stream) {
+  {
+    const std::lock_guard lock(registry().mutex);
+    std::shared_ptr<Handles>& kept = registry().by_stream[{device, stream}];
+    handles_ = kept = kept != nullptr ? kept : std::make_shared<Handles>();
+  }
+  lock_ = std::unique_lock(handles_->mutex);
+}
+
+void Libraries::forget(int device, cudaStream_t stream) {
+  const std::lock_guard lock(registry().mutex);
+  registry().by_stream.erase({device, stream});
+}
+
+cublasHandle_t Libraries::blas() {
+  return created(handles_->blas, cublasCreate, "cublasCreate", [&](cublasHandle_t handle) {
+    check(cublasSetStream(handle, stream_), "cublasSetStream");
+    // The default mode has no TF32, but would let a split sum of halves be reduced in halves.
+    check(cublasSetMathMode(handle, CUBLAS_MATH_DISALLOW_REDUCED_PRECISION_REDUCTION),
+          "cublasSetMathMode");
+  });
+}
+
+cusolverDnHandle_t Libraries::solver() {
+  return created(handles_->solver, cusolverDnCreate, "cusolverDnCreate", [&](auto* handle) {
+    check(cusolverDnSetStream(handle, stream_), "cusolverDnSetStream");
+  });
+}
+
+cusolverDnParams_t Libraries::parameters() {
+  return created(handles_->parameters, cusolverDnCreateParams, "cusolverDnCreateParams",
+                 [](auto*) {});
+}
+
+gesvdjInfo_t Libraries::jacobi_parameters() {
+  return created(handles_->jacobi_parameters, cusolverDnCreateGesvdjInfo,
+                 "cusolverDnCreateGesvdjInfo", [](auto*) {});
+}
+
+void check(cublasStatus_t status, const char* routine) {
+  if (status != CUBLAS_STATUS_SUCCESS) {
+    fail(status == CUBLAS_STATUS_ALLOC_FAILED, routine, cublasGetStatusString(status));
+  }
+}
+
+void check(cusolverStatus_t status, const char* routine) {
+  if (status != CUSOLVER_STATUS_SUCCESS) {
+    fail(status == CUSOLVER_STATUS_ALLOC_FAILED, routine,
+         sdk::concat("cuSOLVER status ", static_cast<int>(status)));
+  }
+}
+
+cudaDataType cuda_type(hf_dtype dtype) {
+  switch (dtype) {
+    case HF_FLOAT16: return CUDA_R_16F;
+    case HF_BFLOAT16: return CUDA_R_16BF;
+    case HF_FLOAT32: return CUDA_R_32F;
+    case HF_FLOAT64: return CUDA_R_64F;
+    case HF_COMPLEX64: return CUDA_C_32F;
+    default: return CUDA_C_64F;
+  }
+}
+
+int narrow(Index size) {
+  if (size > INT32_MAX) {
+    throw sdk::Failure(HF_UNSUPPORTED,
+                       sdk::concat("a size of ", size, " is beyond this CUDA routine's 32 bits"));
+  }
+  return static_cast<int>(size);
+}
+
+void Workspace::allocate(Job& job) {
+  device = job.array<std::byte>(static_cast<Index>(device_bytes));
+  host = host_bytes == 0 ? nullptr
+                         : job.array<std::byte>(static_cast<Index>(host_bytes), HF_PINNED_HOST);
+}
+
+}  // namespace gpu

@@ -1,0 +1,253 @@
+// Eigenvalues and singular values.
+#include "device/launch.cuh"
+#include "engine.hpp"
+#include "libraries.hpp"
+#include "routines.hpp"
+#include "steps.hpp"
+
+namespace gpu {
+namespace {
+
+/// Gives each eigenvector unit length, and a largest component that is real and positive. A real
+/// matrix's conjugate pairs arrive as a column of real parts and one of imaginary parts.
+template <class T>
+struct NormaliseEigenvectors {
+  using R = Real<T>;
+  using Z = Complex<R>;
+
+  Stack<Z> values;
+  Stack<T> found;
+  Stack<Z> vectors;
+
+  ANYWHERE void operator()(const Team& team, Index item) const {
+    const Index n = values.rows;
+    const Index j = peel(item, n);
+    const R side = is_complex<T> ? 0 : values(item, j).im;
+    const auto component = [&](Index i) {
+      const T own = found(item, i, j);
+      return side > 0   ? Z(real(own), real(found(item, i, j + 1)))
+             : side < 0 ? Z(real(found(item, i, j - 1)), -real(own))
+                        : Z(real(own), imaginary(own));
+    };
+    const auto size_of = [&](Index i) { return magnitude(component(i)); };
+    const R size = team.reduce(n, R{0}, size_of, [](R a, R b) { return larger(a, b); });
+    const Index largest = team.find(n - 1, [&](Index i) { return size_of(i) >= size; });
+    const R length = std::sqrt(team.reduce(
+        n, R{0}, [&](Index i) { return squared_magnitude(component(i) / size); },
+        [](R a, R b) { return a + b; }));
+    const Z turn = conjugate(component(largest)) / size / length;
+    team.each(n, [&](Index i) {
+      vectors.at(item, i, j) = i == largest ? Z(1 / length) : component(i) / size * turn;
+    });
+  }
+};
+
+/// A scaled, column-major copy. An iteration may never end on NaN, so this waits to know of any.
+struct Problem {
+  Problem(Job& job, const View& source, Part part)
+      : scaling(find_scaling(job, source, part, safe_exponent(source.dtype), true)),
+        a(job.matrices(source.rows(), source.columns(), source.dtype)),
+        type(cuda_type(source.dtype)),
+        real_type(cuda_type(sdk::real_dtype(source.dtype))),
+        statuses(job.array<int>(job.count)) {
+    extract(job, source, a, part, scaling);
+    job.check_faults();
+  }
+
+  Scaling scaling;
+  View a;
+  cudaDataType type;
+  cudaDataType real_type;
+  int* statuses;
+};
+
+cusolverEigMode_t mode_of(bool with_vectors) {
+  return with_vectors ? CUSOLVER_EIG_MODE_VECTOR : CUSOLVER_EIG_MODE_NOVECTOR;
+}
+
+void syevd(Job& job, const Problem& p, const View& values, cusolverEigMode_t mode) {
+  const Index n = p.a.rows();
+  Libraries& libraries = job.libraries();
+  Workspace space;
+  check(cusolverDnXsyevd_bufferSize(libraries.solver(), libraries.parameters(), mode,
+                                    CUBLAS_FILL_MODE_LOWER, n, p.type, p.a.data, n, p.real_type,
+                                    values.data, p.type, &space.device_bytes, &space.host_bytes),
+        "cusolverDnXsyevd_bufferSize");
+  space.allocate(job);
+  for (Index item = 0; item < job.count; ++item) {
+    job.call.check_cancelled();
+    check(cusolverDnXsyevd(libraries.solver(), libraries.parameters(), mode, CUBLAS_FILL_MODE_LOWER,
+                           n, p.type, item_of(p.a, item), n, p.real_type, item_of(values, item),
+                           p.type, space.device, space.device_bytes, space.host, space.host_bytes,
+                           p.statuses + item),
+          "cusolverDnXsyevd");
+  }
+}
+
+void syev_batched(Job& job, const Problem& p, const View& values, cusolverEigMode_t mode) {
+  // It is known to fail on about twice as many. A piece is already within its other limit, of 2³¹
+  // elements.
+  constexpr Index most_at_once = 16384;
+  const Index n = p.a.rows();
+  Libraries& libraries = job.libraries();
+  Workspace space;
+  for (Index first = 0; first < job.count; first += most_at_once) {
+    const Index count = std::min(most_at_once, job.count - first);
+    if (first == 0 || count < most_at_once) {
+      check(cusolverDnXsyevBatched_bufferSize(libraries.solver(), libraries.parameters(), mode,
+                                              CUBLAS_FILL_MODE_LOWER, n, p.type, p.a.data, n,
+                                              p.real_type, values.data, p.type, &space.device_bytes,
+                                              &space.host_bytes, count),
+            "cusolverDnXsyevBatched_bufferSize");
+      space.allocate(job);
+    }
+    check(cusolverDnXsyevBatched(
+              libraries.solver(), libraries.parameters(), mode, CUBLAS_FILL_MODE_LOWER, n, p.type,
+              item_of(p.a, first), n, p.real_type, item_of(values, first), p.type, space.device,
+              space.device_bytes, space.host, space.host_bytes, p.statuses + first, count),
+          "cusolverDnXsyevBatched");
+  }
+}
+
+/// `u` and `vh` have no columns if they are not wanted.
+void gesvd(Job& job, const Problem& p, const View& values, const View& u, const View& vh) {
+  const Index m = p.a.rows();
+  const Index n = p.a.columns();
+  const signed char left = u.columns() == 0 ? 'N' : u.columns() == m ? 'A' : 'S';
+  const signed char right = u.columns() == 0 ? 'N' : 'A';
+  Libraries& libraries = job.libraries();
+  Workspace space;
+  check(cusolverDnXgesvd_bufferSize(libraries.solver(), libraries.parameters(), left, right, m, n,
+                                    p.type, p.a.data, m, p.real_type, values.data, p.type, u.data,
+                                    m, p.type, vh.data, n, p.type, &space.device_bytes,
+                                    &space.host_bytes),
+        "cusolverDnXgesvd_bufferSize");
+  space.allocate(job);
+  for (Index item = 0; item < job.count; ++item) {
+    job.call.check_cancelled();
+    check(cusolverDnXgesvd(libraries.solver(), libraries.parameters(), left, right, m, n, p.type,
+                           item_of(p.a, item), m, p.real_type, item_of(values, item), p.type,
+                           item_of(u, item), m, p.type, item_of(vh, item), n, p.type, space.device,
+                           space.device_bytes, space.host, space.host_bytes, p.statuses + item),
+          "cusolverDnXgesvd");
+  }
+}
+
+/// `u` and `v` are square, and needed even if they are not wanted.
+void gesvdj_batched(Job& job, const Problem& p, const View& values, const View& u, const View& v,
+                    cusolverEigMode_t mode) {
+  const int m = narrow(p.a.rows());
+  const int n = narrow(p.a.columns());
+  // Its workspace, of a few matrices an item, is counted in 32 bits.
+  constexpr Index most_at_once = 32768;
+  Libraries& libraries = job.libraries();
+  for (Index first = 0; first < job.count; first += most_at_once) {
+    const int count = narrow(std::min(most_at_once, job.count - first));
+    // The size query and the routine begin with the same arguments.
+    const auto call = [&]<class T>(auto routine, T, auto... last) {
+      using R = std::conditional_t<sizeof(T) == 16 || std::is_same_v<T, double>, double, float>;
+      check(routine(libraries.solver(), mode, m, n, static_cast<T*>(item_of(p.a, first)), m,
+                    static_cast<R*>(item_of(values, first)), static_cast<T*>(item_of(u, first)), m,
+                    static_cast<T*>(item_of(v, first)), n, last..., libraries.jacobi_parameters(),
+                    count),
+            "cusolverDn?gesvdjBatched");
+    };
+    int length = 0;
+    with_routine(p.a.dtype, cusolverDnSgesvdjBatched_bufferSize,
+                 cusolverDnDgesvdjBatched_bufferSize, cusolverDnCgesvdjBatched_bufferSize,
+                 cusolverDnZgesvdjBatched_bufferSize,
+                 [&](auto size, auto one) { call(size, one, &length); });
+    with_routine(p.a.dtype, cusolverDnSgesvdjBatched, cusolverDnDgesvdjBatched,
+                 cusolverDnCgesvdjBatched, cusolverDnZgesvdjBatched,
+                 [&]<class T>(auto routine, T one) {
+                   call(routine, one, job.array<T>(length), length, p.statuses + first);
+                 });
+  }
+}
+
+}  // namespace
+
+void eigh(Job& job, bool with_vectors) {
+  const Index n = job[0].rows();
+  if (n == 0) {
+    return;
+  }
+  // The adjoint has the upper triangle as its lower one.
+  const Problem p(job, job.call.flag(0) ? job[0].adjoint() : job[0], hermitian_part);
+  const View values = job.vectors(n, job[1].dtype);
+  (job.is_stack(n, largest_batched_factor) ? syev_batched : syevd)(job, p, values,
+                                                                   mode_of(with_vectors));
+  inspect_statuses(job, p.statuses);
+  extract(job, values, job[1], whole, p.scaling.undone());
+  if (with_vectors) {
+    copy(job, p.a, job[2]);
+  }
+}
+
+void eig(Job& job, bool with_vectors) {
+  const Index n = job[0].rows();
+  if (n == 0) {
+    return;
+  }
+  const Problem p(job, job[0], whole);
+  const View values = job.vectors(n, job[1].dtype);
+  const View found = job.matrices(n, with_vectors ? n : 0, p.a.dtype);
+  const cudaDataType complex_type = cuda_type(values.dtype);
+  Libraries& libraries = job.libraries();
+  Workspace space;
+  check(cusolverDnXgeev_bufferSize(libraries.solver(), libraries.parameters(), mode_of(false),
+                                   mode_of(with_vectors), n, p.type, p.a.data, n, complex_type,
+                                   values.data, p.type, nullptr, 1, p.type, found.data, n, p.type,
+                                   &space.device_bytes, &space.host_bytes),
+        "cusolverDnXgeev_bufferSize");
+  space.allocate(job);
+  for (Index item = 0; item < job.count; ++item) {
+    job.call.check_cancelled();
+    check(cusolverDnXgeev(libraries.solver(), libraries.parameters(), mode_of(false),
+                          mode_of(with_vectors), n, p.type, item_of(p.a, item), n, complex_type,
+                          item_of(values, item), p.type, nullptr, 1, p.type, item_of(found, item),
+                          n, p.type, space.device, space.device_bytes, space.host, space.host_bytes,
+                          p.statuses + item),
+          "cusolverDnXgeev");
+  }
+  // Only converged eigenvalues are sure to pair up, and the pairs index memory.
+  inspect_statuses(job, p.statuses);
+  job.check_faults();
+  extract(job, values, job[1], whole, p.scaling.undone());
+  if (with_vectors) {
+    with_number_type(p.a.dtype, [&]<class T>() {
+      launch_teams(job, job.count * n, team_for(n),
+                   NormaliseEigenvectors<T>{values, found, job[2]});
+    });
+  }
+}
+
+void svd(Job& job, bool with_vectors) {
+  // cuSOLVER takes no wide matrix. Transposing A = U S Vᴴ exchanges the two factors.
+  const bool wide = job[0].rows() < job[0].columns();
+  const View a = wide ? job[0].transposed() : job[0];
+  const View out_values = job[with_vectors ? 2 : 1];
+  const View out_u = !with_vectors ? corner(a, 0, 0) : wide ? job[3].transposed() : job[1];
+  const View out_vh = !with_vectors ? corner(a, 0, 0) : wide ? job[1].transposed() : job[3];
+  const Index m = a.rows();
+  const Index n = a.columns();
+  if (n == 0) {
+    set_identity(job, out_u);
+    return;
+  }
+  const Problem p(job, a, whole);
+  const View values = job.vectors(n, out_values.dtype);
+  const bool batched = job.is_stack(m, largest_batched_svd);
+  const View u = job.matrices(m, batched ? m : out_u.columns(), a.dtype);
+  const View right = job.matrices(n, batched ? n : out_vh.columns(), a.dtype);
+  batched ? gesvdj_batched(job, p, values, u, right, mode_of(with_vectors))
+          : gesvd(job, p, values, u, right);
+  inspect_statuses(job, p.statuses);
+  extract(job, values, out_values, whole, p.scaling.undone());
+  if (with_vectors) {
+    copy(job, corner(u, m, out_u.columns()), out_u);
+    copy(job, batched ? right.adjoint() : right, out_vh);
+  }
+}
+
+}  // namespace gpu
