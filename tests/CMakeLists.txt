@@ -44,6 +44,15 @@ hyperfold_add_tests(integration
   kernel-host/topology
   plugins-builtin/kernels)
 hyperfold_add_tests(cuda kernel-host/device_operands)
+if(HYPERFOLD_ENABLE_CUDA)
+  add_subdirectory(cuda/stand-ins)
+  # Linked here, the stand-ins are what the plug-in's engine finds already loaded.
+  hyperfold_add_tests(cuda kernel-host/devices)
+  find_package(CUDAToolkit REQUIRED)
+  target_include_directories(cuda-tests SYSTEM PRIVATE ${CUDAToolkit_INCLUDE_DIRS})
+  target_link_options(cuda-tests PRIVATE LINKER:--no-as-needed LINKER:--disable-new-dtags)
+  target_link_libraries(cuda-tests PRIVATE cudart-stand-in cublas-stand-in cusolver-stand-in)
+endif()
 hyperfold_add_tests(numa-hardware kernel-host/placement)
 hyperfold_add_tests(configuration kernel-host/without_numa)
 

@@ -7,6 +7,7 @@ import json
 import os
 import re
 import signal
+import statistics
 import subprocess
 import sys
 from typing import Any
@@ -68,14 +69,14 @@ def main() -> None:
     parser.add_argument("--threads", type=int, default=len(os.sched_getaffinity(0)))
     parser.add_argument("--quick", action="store_true", help="one short round for each row")
     arguments = parser.parse_args()
-    rounds, budget = (1, 0.05) if arguments.quick else (4, 0.1)
+    rounds, budget = (1, 0.05) if arguments.quick else (15, 0.04)
 
     workers: dict[str, Worker] = {}
     try:
         for library in LIBRARIES:
             workers[library] = Worker(library, arguments.threads)
             print(library, workers[library].description)
-        print(f"\n{'':44}{'hyperfold':>14}{'numpy':>14}{'numpy / ours':>14}")
+        print(f"\n{'':44}{'hyperfold':>14}{'numpy':>14}{'numpy / ours':>14}{'quartiles':>14}")
         for row in rows():
             if not re.search(arguments.filter, row.name):
                 continue
@@ -84,9 +85,13 @@ def main() -> None:
             turns = [
                 [worker.ask(row.name, budget) for worker in workers.values()] for _ in range(rounds)
             ]
-            ours, theirs = map(min, zip(*turns, strict=True))
+            ours, theirs = map(statistics.median, zip(*turns, strict=True))
+            # A machine's speed drifts, so each turn is compared with the one beside it.
+            ratios = sorted(other / own for own, other in turns)
+            quartiles = f"{ratios[rounds // 4]:.2f}-{ratios[3 * rounds // 4]:.2f}"
             print(
-                f"{row.name:44}{_time(ours):>14}{_time(theirs):>14}{theirs / ours:>14.2f}",
+                f"{row.name:44}{_time(ours):>14}{_time(theirs):>14}"
+                f"{statistics.median(ratios):>14.2f}{quartiles:>14}",
                 flush=True,
             )
     finally:

@@ -28,14 +28,18 @@ def cuda_device_of(where: str, producer: Any) -> int | None:
     return int(index) if kind in _CUDA_DEVICES else None
 
 
+def _stream_on(where: str, device: int, context: _core.Context | None) -> int:
+    """Also checks that the context can use the device."""
+    try:
+        return _core.cuda_stream(context, device) or _LEGACY_DEFAULT_STREAM
+    except BackendError as error:
+        raise BackendError(f"{where} is on CUDA device {device}, but {error}") from None
+
+
 def borrow_dlpack(where: str, producer: Any, context: _core.Context | None) -> View:
     """A producer on a device is told the stream that will use its memory, and orders that."""
-    options = {}
-    if (device := cuda_device_of(where, producer)) is not None:
-        try:
-            options["stream"] = _core.cuda_stream(context, device) or _LEGACY_DEFAULT_STREAM
-        except BackendError as error:
-            raise BackendError(f"{where} is on CUDA device {device}, but {error}") from None
+    device = cuda_device_of(where, producer)
+    options = {} if device is None else {"stream": _stream_on(where, device, context)}
     try:
         capsule = producer.__dlpack__(max_version=(1, 0), **options)
     except TypeError:
@@ -206,8 +210,11 @@ class Dlpack(Framework):
         context: _core.Context | None,
     ) -> View:
         where = f"{label}: {name}"
-        own = isinstance(value, DeviceArray)
-        view = value._view if own else borrow_dlpack(where, value, context)
+        if isinstance(value, DeviceArray):
+            _stream_on(where, value.device, context)
+            view = value._view
+        else:
+            view = borrow_dlpack(where, value, context)
         if view.dtype not in dtypes:
             raise _dtypes.wrong_dtype(where, name, np.dtype(view.dtype))
         view.framework = self

@@ -21,6 +21,9 @@ bool DeviceCompletion::poll(bool block) noexcept {
     }
   } catch (const std::exception&) {
     failure = std::current_exception();
+    // Perhaps only the question failed, and the work goes on.
+    ErrorRecord ignored;
+    as_status(ignored, [&] { end_.reached(true); });
   }
   const std::lock_guard lock(mutex_);
   if (!ended_) {

@@ -1,0 +1,100 @@
+import numpy as np
+import pytest
+import stand_in
+
+import hyperfold as hf
+from hyperfold._conformance import check
+from hyperfold._conformance.cases import CASES
+from hyperfold._conformance.on_device import on_device, upload
+from hyperfold._conformance.samples import Samples
+from support import assert_close, assert_solves, positive_definite, random
+
+
+def test_conformance():
+    (report,) = check("cuda")
+    assert report.failures == []
+    context = hf.default_context()
+    registered = {
+        operation.canonical
+        for operation in context.operations()
+        if any(kernel.backend == "cuda" for kernel in context.describe(operation).implementations)
+    }
+    assert set(report.served) == registered
+
+
+@pytest.mark.parametrize("n", [3, 40])
+def test_nothing_is_computed_on_the_host(n):
+    context = hf.Context(plugins=["operations", "cpu-scalar", "cuda"])
+    for case in CASES:
+        operands = case.operands(Samples(n, (2,), "complex128"))
+        with context.trace() as trace:
+            on_device(case.function, 0)(*operands, context=context)
+        assert {event.backend for event in trace if event.leaf} == {"cuda"}, case.name
+        explained = context.explain(on_device(case.function, 0), *operands)
+        assert {(leaf.plugin, leaf.cuda_device) for leaf in explained.leaves()} == {("cuda", 0)}
+
+
+def test_every_operation_has_a_cuda_kernel_or_a_composition():
+    context = hf.Context(plugins=["operations", "cuda"])
+    for operation in context.operations():
+        assert context.describe(operation).implementations, operation
+
+
+def calls_made(name, function, *operands):
+    operands = [upload(operand, 0, None) for operand in operands]
+    before = stand_in.count(name)
+    function(*operands)
+    return stand_in.count(name) - before
+
+
+@pytest.mark.parametrize(
+    ("function", "routine"),
+    [
+        (lambda a: hf.matmul(a, a), "cublasGemmStridedBatchedEx_64"),
+        (lambda a: hf.solve(a, a), "cublasDgetrsBatched"),
+        (hf.lu_factor, "cublasDgetrfBatched"),
+        (lambda a: hf.solve_triangular(a, a), "cublasDtrsmBatched_64"),
+        (hf.cholesky, "cusolverDnDpotrfBatched"),
+        (hf.qr, "cublasDgeqrfBatched"),
+        (hf.eigh, "cusolverDnXsyevBatched"),
+        (hf.svd, "cusolverDnDgesvdjBatched"),
+    ],
+)
+def test_a_stack_is_one_batched_call(function, routine):
+    assert calls_made(routine, function, positive_definite((50, 20, 20), "float64")) == 1
+
+
+def test_broadcasting_and_transposes_take_one_launch():
+    x, y = random((30, 1, 20, 4)), random((40, 1, 4))
+    for function, operands in (
+        (hf.add, (x, y)),
+        (hf.kron, (x[0], y[:, 0])),
+        (hf.sum, (x[..., ::2, 0].T,)),
+    ):
+        assert calls_made("cudaLaunchKernel", function, *operands) == 1
+    assert calls_made("cudaLaunchKernel", lambda x: hf.sum(x, axis=1), random((40, 5, 40))) == 1
+
+
+def test_halves_reach_cublas_as_they_are_and_accumulate_in_single_precision():
+    a = np.ones((9, 4096), np.float16)
+    assert calls_made("cudaLaunchKernel", hf.matmul, a, a.T) == 0
+    assert (on_device(hf.matmul, 0)(a, a.T) == 4096).all()
+
+
+def test_stacks_longer_than_a_library_takes_at_once():
+    a = positive_definite((40_000, 2, 2), "float64")
+    expected = np.linalg.eigvalsh(a)
+    assert_close(on_device(hf.eigvalsh, 0)(a), expected, n=2)
+    assert_close(on_device(hf.svdvals, 0)(a), expected[:, ::-1], n=2)
+    assert_solves(a, on_device(hf.solve, 0)(a, a[..., :1]), a[..., :1])
+
+
+def test_a_few_failures_in_a_long_stack_take_few_launches():
+    a = np.tile(np.eye(2), (5000, 1, 1))
+    a[[17, 4321]] = 0
+    with pytest.raises(hf.LinAlgError) as caught:
+        on_device(hf.inv, 0)(a)
+    assert (caught.value.index, caught.value.pivot) == ((17,), 0)
+    assert calls_made("cudaLaunchKernel", lambda a: hf.inv(a, errors="nan"), a) < 500
+    failed = np.isnan(on_device(hf.inv, 0)(a, errors="nan")).all(axis=(1, 2))
+    assert np.flatnonzero(failed).tolist() == [17, 4321]
