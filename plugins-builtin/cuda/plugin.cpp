@@ -175,7 +175,10 @@ void add_decompositions(const Table& table) {
   table.add("hyperfold.eigh", {matrix, out(real(vector)), out(matrix)}, hermitian);
   table.add("hyperfold.eigvalsh", {matrix, out(real(vector))}, hermitian);
   const Algorithm general = library("cuSOLVER geev", "13*n^3", "4*n^2", HF_STABILITY_UNKNOWN);
-  table.add("hyperfold.eig", {matrix, out(eigen)}, general);
+  Algorithm checked = general;
+  checked.note =
+      "If a residual is too large, it starts again on an orthogonal transform of the matrix.";
+  table.add("hyperfold.eig", {matrix, out(eigen)}, checked);
   table.add("hyperfold.eigvals", {matrix, out(complex(vector))}, general);
   const Algorithm singular =
       batched_to(largest_batched_svd, library("cuSOLVER gesvd", "7*m*n*k", "3*m*n"));

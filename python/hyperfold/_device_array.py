@@ -73,6 +73,12 @@ class DeviceArray:
     def __bool__(self) -> bool:
         return bool(self.to_host())
 
+    def __int__(self) -> int:
+        return int(self.to_host())
+
+    def __float__(self) -> float:
+        return float(self.to_host())
+
     def __reduce__(self) -> tuple[Any, ...]:
         from hyperfold.cuda import to_device
 

@@ -11,7 +11,7 @@ from support import assert_close, assert_solves, positive_definite, random
 
 
 def test_conformance():
-    (report,) = check("cuda")
+    (report,) = check("cuda", sizes=[0, 1, 2, 3, 8, 9, 17, 33])
     assert report.failures == []
     context = hf.default_context()
     registered = {

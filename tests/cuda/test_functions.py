@@ -31,7 +31,7 @@ class OnDevice:
     """The package or a factor, taking and giving NumPy arrays but computing on a device."""
 
     def __init__(self, target, context=None):
-        vars(self).update(_target=target, _context=context)
+        vars(self).update(_target=target, _context=context, _shown={})
 
     def __reduce__(self):
         return OnDevice, (self._target,)
@@ -39,14 +39,16 @@ class OnDevice:
     def __getattr__(self, name):
         value = getattr(self._target, name)
         if isinstance(value, hf.cuda.DeviceArray):
-            return value.to_host()[()]
-        if not inspect.isroutine(value):
+            return self._shown.setdefault(value, value.to_host())
+        if not inspect.isroutine(value) or name.startswith("__"):
             return value
 
         @functools.wraps(value)
         def call(*arguments, **options):
             if self._target is hf and "context" not in options:
                 return value(*arguments, **options)
+            for there, here in self._shown.items():  # A test may have changed a factor's arrays.
+                hf.cuda.to_device(here)._view.copy_to(there._view, None)
             options.setdefault("context", self._context)
             result = on_device(value, 0)(*arguments, **options)
             return OnDevice(result, options["context"]) if isinstance(result, Factor) else result

@@ -112,7 +112,7 @@ void Dispatch::run_on_device() {
       views_[index].imaginary = near.imaginary;
     }
   }
-  if ((kernel_->declared.flags & HF_TAKES_OUTER_AXES) != 0) {
+  if ((kernel_->declared.flags & HF_TAKES_OUTER_AXES) != 0 && fold_.total() > 0) {
     fold_.absorb_outer_axes(views_);
   }
   run_schedule();

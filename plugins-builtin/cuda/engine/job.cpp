@@ -7,7 +7,19 @@
 namespace gpu {
 namespace {
 
-[[noreturn]] void throw_fault(const sdk::Call& call, Fault fault, Index step) {
+/// Waits, and copies eight bytes from the call's device.
+Index read(const sdk::Call& call, void* address) {
+  const hf_view word{.data = address,
+                     .dtype = HF_INT64,
+                     .location = HF_CUDA_DEVICE,
+                     .device = call.view(0).device};
+  Index value = 0;
+  call.check(call.raw().host->read(&call.raw(), &word, &value));
+  return value;
+}
+
+[[noreturn]] void throw_fault(const sdk::Call& call, Index item, Fault fault, Index step) {
+  call.raw().error->batch_index = item;
   switch (fault) {
     case Fault::Singular: sdk::fail_singular(step);
     case Fault::Indefinite: common::fail_indefinite(step);
@@ -16,8 +28,8 @@ namespace {
     case Fault::NotFinite: common::fail_not_finite();
     case Fault::NoConvergence: common::fail_to_converge();
     case Fault::PivotOutOfRange:
-      sdk::refuse("pivot ", step, " is out of range; expected a row from 0 to ",
-                  call.extent(0, 0) - 1);
+      sdk::refuse("pivot ", step, " is ", read(call, item_of(View{call.view(1)}[step], item)),
+                  "; expected a row from 0 to ", call.extent(0, 0) - 1);
     case Fault::NegativeCutoff:
       sdk::refuse("rcond holds a negative number or NaN; expected 0 or more");
     default:
@@ -63,19 +75,14 @@ unsigned long long* Job::first_fault() {
   return first_fault_;
 }
 
+std::uint64_t Job::take_fault() {
+  return first_fault_ == nullptr ? no_fault : read(call, std::exchange(first_fault_, nullptr));
+}
+
 void Job::check_faults() {
-  if (first_fault_ == nullptr) {
-    return;
-  }
-  const hf_view word{.data = std::exchange(first_fault_, nullptr),
-                     .dtype = HF_INT64,
-                     .location = HF_CUDA_DEVICE,
-                     .device = call.view(0).device};
-  std::uint64_t code = 0;
-  call.check(call.raw().host->read(&call.raw(), &word, &code));
-  if (code != UINT64_MAX) {
-    call.raw().error->batch_index = static_cast<Index>(code >> 36);
-    throw_fault(call, static_cast<Fault>(code & 15), static_cast<std::uint32_t>(code >> 4));
+  if (const std::uint64_t code = take_fault(); code != no_fault) {
+    throw_fault(call, static_cast<Index>(code >> 36), static_cast<Fault>(code & 15),
+                static_cast<std::uint32_t>(code >> 4));
   }
 }
 

@@ -21,6 +21,7 @@ enum class Fault : std::uint8_t {
   PivotOutOfRange,
   NegativeCutoff,
   RefusedByLibrary,
+  Inaccurate,
 };
 
 /// A fault as one number, so that the least is the first: the item, then the step, then the kind.
@@ -52,6 +53,8 @@ class Job {
   unsigned long long* first_fault();
   /// If any kernel could have recorded one, waits, and throws it.
   void check_faults();
+  /// The same, but it only says whether there was one.
+  bool had_fault() { return take_fault() != no_fault; }
 
   /// Handles that are bound to this job's stream, and held until it ends.
   Libraries& libraries();
@@ -61,6 +64,9 @@ class Job {
   const cudaStream_t stream;
 
  private:
+  static constexpr std::uint64_t no_fault = UINT64_MAX;
+  std::uint64_t take_fault();
+
   sdk::Scratch scratch_;
   unsigned long long* first_fault_ = nullptr;
   std::unique_ptr<Libraries> libraries_;

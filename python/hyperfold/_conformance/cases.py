@@ -443,7 +443,7 @@ CASES = [
     ),
     Case(
         "partial_trace",
-        lambda ket, **options: hf.partial_trace(ket, (2, len(ket) // 6, 3), (0, 2), **options),
+        lambda ket, **options: hf.partial_trace(ket, (2, ket.shape[0] // 6, 3), (0, 2), **options),
         lambda s: [s.array(6 * s.n, batched=False)],
         _equals(lambda ket: _traced(np.outer(ket, ket.conj()))),
         least=1,

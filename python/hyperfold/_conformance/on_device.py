@@ -56,6 +56,6 @@ def on_device(function: Callable[..., Any], device: int) -> Callable[..., Any]:
         finally:
             for array, copy in copies:
                 if array.flags.writeable:
-                    array[...] = copy.to_host()
+                    copy._view.copy_to(borrow_array("download", "array", array, ANY_DTYPE), context)
 
     return wrapped

@@ -4,11 +4,11 @@ from __future__ import annotations
 
 from typing import Any, NamedTuple
 
-from hyperfold import _dtypes
+from hyperfold import _dtypes, _frameworks
 from hyperfold._calling import call, flag, number, tolerance
 from hyperfold._context import Context
 from hyperfold._literals import SEQUENCES
-from hyperfold._operands import borrow
+from hyperfold._operands import borrow, borrow_array
 from hyperfold._types import Array, DType, Errors, Operand
 
 
@@ -57,9 +57,12 @@ def lstsq(
         rcond=tolerance("lstsq", "rcond", rcond),
     )
     rows, columns = views[0].shape[-2:]
-    if out is None and result.rank.ndim == 0 and (rows <= columns or result.rank < columns):
-        return result._replace(residuals=result.residuals[:0])
-    return result
+    if out is not None or result.rank.ndim > 0 or (rows > columns and int(result.rank) == columns):
+        return result
+    kept = borrow_array("lstsq", "residuals", result.residuals, context=context)
+    return result._replace(
+        residuals=_frameworks.empty(kept.framework, (0,), kept.dtype, kept.device, context)
+    )
 
 
 def pinv(
@@ -93,7 +96,11 @@ def pinv(
         "hermitian": flag("pinv", "hermitian", hermitian),
     }
     (view,) = borrow("pinv", {"a": a}, copy, context)
-    if isinstance(cutoff, SEQUENCES) or getattr(cutoff, "ndim", 0) > 0:
+    if (
+        isinstance(cutoff, SEQUENCES)
+        or _frameworks.framework_of(cutoff)
+        or getattr(cutoff, "ndim", 0) > 0
+    ):
         cutoffs = borrow("pinv", {"a": view, argument: cutoff}, None, context)[1]
         if _dtypes.is_complex(cutoffs.dtype):
             raise TypeError(f"pinv: {argument} is {cutoffs.dtype}; expected real numbers")

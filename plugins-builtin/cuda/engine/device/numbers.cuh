@@ -162,7 +162,7 @@ ANYWHERE Complex<R> square_root(Complex<R> z) {
   const int half = is_finite(z) ? std::ilogb(largest_part(z)) / 2 : 0;
   const Complex<R> moderate = shifted(z, -2 * half);
   const R major = std::scalbn(std::sqrt((std::fabs(moderate.re) + magnitude(moderate)) / 2), half);
-  const R minor = std::fabs(z.im) / (2 * major);
+  const R minor = z.re == 0 ? major : std::fabs(z.im) / (2 * major);
   return z.re < 0 ? Complex<R>(minor, std::copysign(major, z.im))
                   : Complex<R>(major, std::copysign(minor, z.im));
 }

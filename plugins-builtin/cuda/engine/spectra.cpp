@@ -1,69 +1,10 @@
-// Eigenvalues and singular values.
-#include "device/launch.cuh"
+// Hermitian eigenvalues, and singular values.
 #include "engine.hpp"
-#include "libraries.hpp"
+#include "problem.hpp"
 #include "routines.hpp"
-#include "steps.hpp"
 
 namespace gpu {
 namespace {
-
-/// Gives each eigenvector unit length, and a largest component that is real and positive. A real
-/// matrix's conjugate pairs arrive as a column of real parts and one of imaginary parts.
-template <class T>
-struct NormaliseEigenvectors {
-  using R = Real<T>;
-  using Z = Complex<R>;
-
-  Stack<Z> values;
-  Stack<T> found;
-  Stack<Z> vectors;
-
-  ANYWHERE void operator()(const Team& team, Index item) const {
-    const Index n = values.rows;
-    const Index j = peel(item, n);
-    const R side = is_complex<T> ? 0 : values(item, j).im;
-    const auto component = [&](Index i) {
-      const T own = found(item, i, j);
-      return side > 0   ? Z(real(own), real(found(item, i, j + 1)))
-             : side < 0 ? Z(real(found(item, i, j - 1)), -real(own))
-                        : Z(real(own), imaginary(own));
-    };
-    const auto size_of = [&](Index i) { return magnitude(component(i)); };
-    const R size = team.reduce(n, R{0}, size_of, [](R a, R b) { return larger(a, b); });
-    const Index largest = team.find(n - 1, [&](Index i) { return size_of(i) >= size; });
-    const R length = std::sqrt(team.reduce(
-        n, R{0}, [&](Index i) { return squared_magnitude(component(i) / size); },
-        [](R a, R b) { return a + b; }));
-    const Z turn = conjugate(component(largest)) / size / length;
-    team.each(n, [&](Index i) {
-      vectors.at(item, i, j) = i == largest ? Z(1 / length) : component(i) / size * turn;
-    });
-  }
-};
-
-/// A scaled, column-major copy. An iteration may never end on NaN, so this waits to know of any.
-struct Problem {
-  Problem(Job& job, const View& source, Part part)
-      : scaling(find_scaling(job, source, part, safe_exponent(source.dtype), true)),
-        a(job.matrices(source.rows(), source.columns(), source.dtype)),
-        type(cuda_type(source.dtype)),
-        real_type(cuda_type(sdk::real_dtype(source.dtype))),
-        statuses(job.array<int>(job.count)) {
-    extract(job, source, a, part, scaling);
-    job.check_faults();
-  }
-
-  Scaling scaling;
-  View a;
-  cudaDataType type;
-  cudaDataType real_type;
-  int* statuses;
-};
-
-cusolverEigMode_t mode_of(bool with_vectors) {
-  return with_vectors ? CUSOLVER_EIG_MODE_VECTOR : CUSOLVER_EIG_MODE_NOVECTOR;
-}
 
 void syevd(Job& job, const Problem& p, const View& values, cusolverEigMode_t mode) {
   const Index n = p.a.rows();
@@ -181,44 +122,6 @@ void eigh(Job& job, bool with_vectors) {
   extract(job, values, job[1], whole, p.scaling.undone());
   if (with_vectors) {
     copy(job, p.a, job[2]);
-  }
-}
-
-void eig(Job& job, bool with_vectors) {
-  const Index n = job[0].rows();
-  if (n == 0) {
-    return;
-  }
-  const Problem p(job, job[0], whole);
-  const View values = job.vectors(n, job[1].dtype);
-  const View found = job.matrices(n, with_vectors ? n : 0, p.a.dtype);
-  const cudaDataType complex_type = cuda_type(values.dtype);
-  Libraries& libraries = job.libraries();
-  Workspace space;
-  check(cusolverDnXgeev_bufferSize(libraries.solver(), libraries.parameters(), mode_of(false),
-                                   mode_of(with_vectors), n, p.type, p.a.data, n, complex_type,
-                                   values.data, p.type, nullptr, 1, p.type, found.data, n, p.type,
-                                   &space.device_bytes, &space.host_bytes),
-        "cusolverDnXgeev_bufferSize");
-  space.allocate(job);
-  for (Index item = 0; item < job.count; ++item) {
-    job.call.check_cancelled();
-    check(cusolverDnXgeev(libraries.solver(), libraries.parameters(), mode_of(false),
-                          mode_of(with_vectors), n, p.type, item_of(p.a, item), n, complex_type,
-                          item_of(values, item), p.type, nullptr, 1, p.type, item_of(found, item),
-                          n, p.type, space.device, space.device_bytes, space.host, space.host_bytes,
-                          p.statuses + item),
-          "cusolverDnXgeev");
-  }
-  // Only converged eigenvalues are sure to pair up, and the pairs index memory.
-  inspect_statuses(job, p.statuses);
-  job.check_faults();
-  extract(job, values, job[1], whole, p.scaling.undone());
-  if (with_vectors) {
-    with_number_type(p.a.dtype, [&]<class T>() {
-      launch_teams(job, job.count * n, team_for(n),
-                   NormaliseEigenvectors<T>{values, found, job[2]});
-    });
   }
 }
 
