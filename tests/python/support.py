@@ -15,6 +15,7 @@ BACKENDS = [
     for plugin in hyperfold.default_context().plugins()
     if plugin.loaded and plugin.id.startswith("cpu-")
 ]
+DEVICE_PLUGINS = hyperfold.available_backends()[1:]
 TUNED = [backend for backend in BACKENDS if backend != "cpu-scalar"]
 
 # LAPACK's bound on a residual, in units of n·ε.

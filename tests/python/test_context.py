@@ -5,7 +5,15 @@ import numpy as np
 import pytest
 
 import hyperfold as hf
-from support import BACKENDS, TUNED, context_of, positive_definite, random, run_python
+from support import (
+    BACKENDS,
+    DEVICE_PLUGINS,
+    TUNED,
+    context_of,
+    positive_definite,
+    random,
+    run_python,
+)
 
 
 def test_the_quickstart():
@@ -105,9 +113,10 @@ def test_explain_names_the_kernel_without_running_it(context):
 
 def test_explain_lists_the_kernels_that_lost():
     explanation = hf.default_context().explain(hf.matmul, np.eye(3), np.eye(3), adjoint_a=True)
-    assert {explanation.plugin, *(kernel.plugin for kernel in explanation.rejected)} == set(
-        BACKENDS
-    )
+    assert {explanation.plugin, *(kernel.plugin for kernel in explanation.rejected)} == {
+        *BACKENDS,
+        *DEVICE_PLUGINS,
+    }
     assert all(kernel.reason for kernel in explanation.rejected)
 
 
@@ -243,7 +252,7 @@ def test_lacking_only_the_widest_instructions_is_not_worth_a_warning():
     )
     assert result.stderr == ""
     loaded = {plugin["id"] for plugin in json.loads(result.stdout)["plugins"] if plugin["loaded"]}
-    assert loaded == {"operations", *BACKENDS} - {"cpu-simd-avx512"}
+    assert loaded == {"operations", *BACKENDS, *DEVICE_PLUGINS} - {"cpu-simd-avx512"}
 
 
 def test_info_shows_the_version_and_each_plugin():

@@ -5,7 +5,7 @@ import pytest
 import torch
 
 import hyperfold as hf
-from support import positive_definite, random
+from support import context_of, positive_definite, random
 
 
 class Producer:
@@ -154,7 +154,12 @@ def test_out_is_written_in_place_and_autograd_hears_of_it():
         (lambda t: hf.sqrt(t.numpy(), out=t), TypeError, "expected a numpy.ndarray"),
         (lambda t: hf.sqrt(t + 0j, out=(t + 0j).conj()), ValueError, "conjugated view"),
         (lambda t: hf.sqrt((t + 0j).conj().imag, copy=False), ValueError, "lazily negated"),
-        (lambda t: hf.sqrt(Producer(t, device=2)), hf.BackendError, "x is on a CUDA device"),
+        (
+            lambda t: hf.sqrt(Producer(t, device=2), context=context_of("cpu-scalar")),
+            hf.BackendError,
+            "x is on CUDA device 0, but no loaded plug-in",
+        ),
+        (lambda t: hf.sqrt(Producer(t, device=10)), hf.BackendError, "device of DLPack type 10"),
         (lambda t: hf.sqrt(Producer(np.ones(2, np.int64))), TypeError, "x is int64"),
         (lambda t: hf.sqrt(Producer(np.ones(2, np.uint8))), TypeError, "x: its DLPack type"),
     ],
