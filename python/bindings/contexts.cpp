@@ -56,14 +56,14 @@ ContextOptions parse(const py::dict& given) {
 }
 
 /// Adds a Python kernel's run, which has just ended, to any open traces.
-void record_callback(const BoundContext& self, const std::string& operation,
-                     const std::string& plugin, const std::string& kernel, std::uint32_t backend,
-                     std::string_view compute_dtype, double seconds, bool failed) {
-  if (detail::Tracer& tracer = self.context.state().tracer; tracer.active()) {
+void record_callback(py::handle self, const std::string& operation, const std::string& plugin,
+                     const std::string& kernel, std::uint32_t backend,
+                     std::string_view compute_dtype, Index start, bool failed) {
+  if (detail::Tracer& tracer = BoundContext::of(self.ptr()).context.state().tracer;
+      tracer.active()) {
     TraceEvent event{operation, plugin, kernel, BackendKind{backend}, dtype_named(compute_dtype)};
     event.failed = failed;
-    tracer.record(event, detail::Clock::now() - std::chrono::duration_cast<detail::Clock::duration>(
-                                                    std::chrono::duration<double>(seconds)));
+    tracer.record(event, detail::Clock::time_point(detail::Clock::duration(start)));
   }
 }
 
@@ -105,7 +105,7 @@ class Submitted {
   Execution execution_;
 };
 
-Submitted submit(const BoundContext& self, const std::string& operation, const py::list& inputs,
+Submitted submit(py::handle self, const std::string& operation, const py::list& inputs,
                  const py::list& outputs, const py::dict& attributes,
                  const std::optional<std::string>& compute_dtype) {
   const auto tensors = [](const py::list& views) {
@@ -120,9 +120,10 @@ Submitted submit(const BoundContext& self, const std::string& operation, const p
   const std::vector<Tensor> written = tensors(outputs);
   const CallOptions options{parse_attributes(attributes.ptr()),
                             compute_dtype ? dtype_named(*compute_dtype) : DType::None};
+  const Context& context = BoundContext::of(self.ptr()).context;
   Execution execution;
   without_gil(
-      [&](PyThreadState*) { execution = self.context.submit(operation, read, written, options); });
+      [&](PyThreadState*) { execution = context.submit(operation, read, written, options); });
   return {std::move(execution), std::move(views)};
 }
 
@@ -151,6 +152,11 @@ BoundContext& BoundContext::of(PyObject* context) {
   if (!caster.load(context, false)) {
     fail(ErrorKind::Type, "context is a ", Py_TYPE(context)->tp_name,
          "; expected a hyperfold.Context or None");
+  }
+  if (!reinterpret_cast<py::detail::instance*>(context)
+           ->get_value_and_holder()
+           .holder_constructed()) {
+    throw std::runtime_error("this context is being used before its __init__ has run");
   }
   return static_cast<BoundContext&>(caster);
 }
@@ -187,20 +193,26 @@ void bind_contexts(py::module_& module) {
       .def("done", &Submitted::done)
       .def("wait", &Submitted::wait);
 
+  module.def("trace_clock", [] { return Index{detail::Clock::now().time_since_epoch().count()}; });
+
+  // Each method goes through `of`, since pybind11 would hand it an object that was never built.
+  static constexpr auto of = [](py::handle self) -> const Context& {
+    return BoundContext::of(self.ptr()).context;
+  };
   py::class_<BoundContext>(module, "Context")
       .def(py::init(
           [](ContextBuilder& builder) { return BoundContext{std::move(builder).build()}; }))
-      .def("_rehearsal", [](const BoundContext& self) { return BoundContext{self.context, true}; })
-      .def("_threads", [](const BoundContext& self) { return self.context.cpu_threads(); })
-      .def("_plugins", [](const BoundContext& self) { return to_list(self.context.plugins()); })
-      .def("_describe", [](const BoundContext& self,
-                           const std::string& id) { return to_dict(self.context.describe(id)); })
+      .def(py::init([](const py::object& rehearsed) { return BoundContext{of(rehearsed), true}; }))
+      .def("_threads", [](py::handle self) { return of(self).cpu_threads(); })
+      .def("_plugins", [](py::handle self) { return to_list(of(self).plugins()); })
+      .def("_describe",
+           [](py::handle self, const std::string& id) { return to_dict(of(self).describe(id)); })
       .def("_record", record_callback)
       .def("_submit", submit)
-      .def("_trace", [](const BoundContext& self) { return self.context.trace(); })
-      .def("_operations", [](const BoundContext& self) {
+      .def("_trace", [](py::handle self) { return of(self).trace(); })
+      .def("_operations", [](py::handle self) {
         py::list list;
-        for (const OperationId& id : self.context.operations()) {
+        for (const OperationId& id : of(self).operations()) {
           list.append(id.canonical());
         }
         return list;

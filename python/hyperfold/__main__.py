@@ -136,8 +136,8 @@ def _check(arguments: argparse.Namespace) -> int:
 
 
 def _size(text: str) -> int:
-    if not text.isdecimal():
-        raise argparse.ArgumentTypeError(f"{text!r} is not a whole number")
+    if not text.isdecimal() or int(text) > 2**14:
+        raise argparse.ArgumentTypeError(f"{text!r} is not a whole number up to 16384")
     return int(text)
 
 
@@ -194,7 +194,7 @@ def main(argv: list[str] | None = None) -> int:
     try:
         status = int(arguments.run(arguments))
         sys.stdout.flush()
-    except (hyperfold.PluginError, hyperfold.BackendError) as error:
+    except (hyperfold.PluginError, hyperfold.BackendError, MemoryError) as error:
         parser.exit(2, f"error: {error}\n")
     except BrokenPipeError:
         # The reader has gone, as `head` does. Python would complain again on exit.

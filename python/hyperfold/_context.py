@@ -5,7 +5,7 @@ from __future__ import annotations
 import functools
 import os
 import warnings
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING, Any, Literal, Self
 
 from hyperfold import _core
@@ -55,6 +55,8 @@ class ContextBuilder:
             )
         self._options = defaults | context_options
         self._registrars: dict[str, ExtensionRegistrar] = {}
+        if isinstance(self._options["cuda_devices"], list | Iterator):
+            self._options["cuda_devices"] = list(self._options["cuda_devices"])
         native = to_native(self._options)
         self._native: _core.Builder | None = _core.Builder(native)
         if native["plugins"] is None:
@@ -71,6 +73,8 @@ class ContextBuilder:
         The plug-in's kernels come before the bundled ones whenever they accept a call or, with
         `fallback`, after them.
         """
+        if "\0" in os.fsdecode(path):
+            raise ValueError(f"load_plugin: path is {path!r}; expected one with no NUL in it")
         self._open().load_plugin(os.fspath(path), bool(fallback))
         return self
 
@@ -89,6 +93,10 @@ class ContextBuilder:
         context = Context.__new__(Context)
         context._seal(self)
         return context
+
+    def __repr__(self) -> str:
+        state = "sealed" if self._native is None else f"with extensions {list(self._registrars)}"
+        return f"<hyperfold.ContextBuilder {state}>"
 
 
 class Context(_core.Context):
@@ -242,28 +250,50 @@ class Context(_core.Context):
     ) -> Explanation:
         """Says how `function(*operands, **options)` would run here, without running it.
 
-        Given an operation's id, it takes the arguments of `execute`.
+        Given an operation's id, it takes the arguments of `execute`. A function of your own must
+        take `context=` and pass it on; it runs up to its first dispatch, which is explained.
         """
         from hyperfold._explanation import Explanation
 
-        if not callable(function):
-            found, call = self._catalogue.bind(self, function, *operands, **options)
-            return found.explain(self, call)
+        rehearsal = _Rehearsal(self)
         try:
-            function(*operands, context=self._rehearsal(), **options)
+            if callable(function):
+                function(*operands, context=rehearsal, **options)
+            else:
+                rehearsal.execute(function, *operands, **options)
         except Explained as explained:
-            return Explanation.from_native(explained.args[0])
-        raise TypeError(f"explain: {function!r} ran no operation; expected a Hyperfold function")
+            (found,) = explained.args
+            return found if isinstance(found, Explanation) else Explanation.from_native(found)
+        raise TypeError(
+            f"explain: {function!r} returned without dispatching an operation in the context that "
+            "it was given, so there is nothing to explain"
+        )
 
     def trace(self) -> Trace:
         """A context manager that records each dispatch, from any thread."""
         from hyperfold._trace import Trace
 
-        return Trace(self)
+        return Trace(self, self._registrars)
 
     def __repr__(self) -> str:
-        loaded = [record["id"] for record in self._plugins() if record["loaded"]]
+        loaded = [plugin.id for plugin in self.plugins() if plugin.loaded]
         return f"<hyperfold.Context with {self._threads()} threads and plug-ins {loaded}>"
+
+
+class _Rehearsal(Context):
+    """A twin of a context, whose first dispatch raises Explained instead of running."""
+
+    def __init__(self, original: Context) -> None:
+        _core.Context.__init__(self, original)
+        vars(self).update(vars(original))
+
+    def execute(
+        self, operation: str | OperationId, bindings: Mapping[OperandRole, Any], **options: Any
+    ) -> Any:
+        found, call = self._catalogue.bind(self, operation, bindings, **options)
+        found.rehearse(self, call)
+
+    submit = execute
 
 
 _default: dict[None, Context] = {}

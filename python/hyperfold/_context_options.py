@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-import operator
 from collections.abc import Iterable, Mapping
+from numbers import Integral
 from typing import Any
 
 # In the order of the host's enumerations.
@@ -17,11 +17,11 @@ _POLICIES = {
 
 
 def _integer(name: str, value: Any, least: int = 0, bits: int = 63) -> int:
-    if isinstance(value, bool) or not hasattr(value, "__index__"):
+    if isinstance(value, bool) or not isinstance(value, Integral):
         raise TypeError(f"{name} is {value!r}; expected an integer, {least} or more")
-    if not least <= operator.index(value) < 2**bits:
+    if not least <= int(value) < 2**bits:
         raise ValueError(f"{name} is {value}; expected an integer from {least} to 2**{bits} - 1")
-    return operator.index(value)
+    return int(value)
 
 
 def _is_list(value: object) -> bool:
@@ -46,7 +46,7 @@ def _plugins(plugins: Any) -> list[str] | None:
             f'plugins is {plugins!r}; expected a list of names, such as ["operations", '
             '"cpu-scalar"]'
         )
-    return names
+    return [name.encode(errors="backslashreplace").decode() for name in names]
 
 
 def _devices(devices: Any) -> list[int]:

@@ -13,6 +13,10 @@ class BackendError(HyperfoldError, RuntimeError):
     """No kernel, device or placement can serve the call, or a backend failed."""
 
 
+class NoMatchingKernel(BackendError, ValueError):
+    """No Python kernel has the signature of a call."""
+
+
 class PluginError(HyperfoldError, RuntimeError):
     """A plug-in could not be loaded. The builder is as it was before."""
 

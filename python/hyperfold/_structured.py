@@ -48,6 +48,10 @@ class _Structured:
         """The order n of the matrix."""
         return len(self._parts[0])
 
+    def _arrays(self) -> tuple[_Array, ...]:
+        """The parts, as the host takes them."""
+        return self._parts
+
     def __repr__(self) -> str:
         return f"{type(self).__name__}({self.size}, dtype={_dtypes.name_of(self.dtype)!r})"
 
@@ -80,10 +84,10 @@ class LUOperand(_Structured):
         )
         factors = np.zeros((n, n), name)
         if matrix is not None:
-            if _dtypes.is_complex(matrix.dtype) and not _dtypes.is_complex(name):
+            if not _dtypes.holds(name, matrix.dtype):
                 raise TypeError(
-                    f"LUOperand: value is {matrix.dtype} but dtype is {name}; "
-                    "expected a complex dtype"
+                    f"LUOperand: value is {matrix.dtype}, which dtype {name} cannot hold; "
+                    "convert it first"
                 )
             matrix.copy_to(borrow_output("LUOperand", "factors", factors, None, None), None)
         super().__init__(
@@ -103,7 +107,12 @@ class LUOperand(_Structured):
     @property
     def swaps(self) -> int:
         """How many steps exchanged two different rows."""
-        return int(self._parts[2])
+        return int(np.count_nonzero(self.pivots != np.arange(self.size)))
+
+    def _arrays(self) -> tuple[_Array, ...]:
+        # A Python kernel, or the caller, writes only the pivots.
+        self._parts[2][...] = self.swaps
+        return self._parts
 
 
 class EigenOperand(_Structured):
@@ -115,7 +124,8 @@ class EigenOperand(_Structured):
         self, size: int, *, dtype: DType = np.complex64, compute_dtype: DType = None
     ) -> None:
         n = _size("EigenOperand", size)
-        storage = _dtypes.numpy_dtype(_dtypes.floating_name("EigenOperand", "dtype", dtype))
+        wanted = "complex64" if dtype is None else dtype
+        storage = _dtypes.numpy_dtype(_dtypes.floating_name("EigenOperand", "dtype", wanted))
         super().__init__(
             (np.zeros(n, storage), np.zeros((n, n), storage, order="F")), compute_dtype
         )

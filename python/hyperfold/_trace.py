@@ -5,10 +5,10 @@ from __future__ import annotations
 import json
 import os
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Container, Iterator
 from dataclasses import asdict, dataclass
 from pathlib import Path
-from typing import Self
+from typing import Any, Self
 
 from hyperfold import _core
 from hyperfold._enums import BackendKind
@@ -51,7 +51,8 @@ class TraceEvent:
 class Trace:
     """Records a context's dispatches inside a `with` block, and keeps them afterwards."""
 
-    def __init__(self, context: _core.Context) -> None:
+    def __init__(self, context: _core.Context, python_extensions: Container[str]) -> None:
+        self._python_extensions = python_extensions
         self._context = context
         self._native: _core.Trace | None = None
 
@@ -69,6 +70,17 @@ class Trace:
     def events(self) -> tuple[TraceEvent, ...]:
         """The dispatches so far, in the order in which they started."""
         events = [] if self._native is None else self._native.events()
+        # The host cannot see that a Python kernel's calls are nested in it, but their times show.
+        callers: defaultdict[int, list[dict[str, Any]]] = defaultdict(list)
+        for event in events:
+            stack = callers[event["thread"]]
+            while stack and stack[-1]["start"] + stack[-1]["duration"] <= event["start"]:
+                stack.pop()
+            event["depth"] += len(stack)
+            if stack:
+                stack[-1]["leaf"] = False
+            if event["plugin"] in self._python_extensions:
+                stack.append(event)
         backends = list(BackendKind)
         return tuple(TraceEvent(**(e | {"backend": backends[e["backend"]]})) for e in events)
 

@@ -168,6 +168,17 @@ def test_bad_options_are_named(options, error):
             make(**options)
 
 
+def test_a_context_that_was_never_initialised_is_an_error():
+    blank = hf.Context.__new__(hf.Context)
+    for use in (
+        blank.plugins,
+        lambda: hf.add(1, 2, context=blank),
+        lambda: blank.explain(hf.add, 1, 2),
+    ):
+        with pytest.raises(RuntimeError, match="before its __init__"):
+            use()
+
+
 def test_options_are_kept_as_attributes():
     defaults = {
         "cpu_threads": 0,

@@ -7,6 +7,8 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, TypeAlias
 
+import numpy as np
+
 from hyperfold._extension import fields
 
 AttributeValue: TypeAlias = int | float | tuple[int, ...]
@@ -15,13 +17,16 @@ _int64 = fields.integer(-(2**63))
 
 
 def _integer(where: str, value: Any) -> int:
-    return int(value) if isinstance(value, bool) else int(_int64(where, value))
+    return int(value) if isinstance(value, bool | np.bool_) else int(_int64(where, value))
 
 
 def _real(where: str, value: Any) -> float:
     if not isinstance(value, numbers.Real):
         raise TypeError(f"{where} is {value!r}; expected a real number")
-    return float(value)
+    try:
+        return float(value)
+    except OverflowError:
+        raise ValueError(f"{where} is too large for a float") from None
 
 
 def _converter_for(default: object) -> fields.Converter:

@@ -15,6 +15,7 @@ from hyperfold._extension import attributes
 from hyperfold._extension.description import OperationDescription
 from hyperfold._extension.identifiers import OperandRole
 from hyperfold._frameworks import TORCH, borrow_dlpack, framework_of
+from hyperfold._literals import SEQUENCES, is_number
 from hyperfold._operands import ANY_DTYPE, borrow, borrow_output
 from hyperfold._structured import EigenOperand, LUOperand
 
@@ -78,12 +79,13 @@ def bind(
     if compute_dtypes is not None:
         _check_keys(f"{label}: compute_dtypes", compute_dtypes, kinds)
         chosen.update(compute_dtypes)
-    names = {
-        role: _dtypes.compute_name(
-            f"{label}: compute_dtypes[{role.name}]", dtype, views[role][0].dtype
-        )
-        for role, dtype in chosen.items()
-    }
+    names = {}
+    for role, dtype in chosen.items():
+        where = f"{label}: compute_dtypes[{role.name}]"
+        # A Python number has no storage dtype to hold.
+        has_none = is_number(objects[role]) and dtype is not None
+        storage = _dtypes.any_name(where, dtype) if has_none else views[role][0].dtype
+        names[role] = _dtypes.compute_name(where, dtype, storage)
     values = attributes.resolve(label, contract.attributes, given_attributes)
     return Call(label, objects, views, names, values)
 
@@ -118,7 +120,12 @@ def _views(
                 f"{label}: {role.name} is a {type(value).__name__}; "
                 f"expected an {wanted.__name__ if wanted else 'array'}"
             )
-        items = value._parts if wanted else (value,)
+        if isinstance(value, SEQUENCES) and not may_copy and not role.is_output:
+            raise ValueError(
+                f"{label}: {role.name} is a sequence, and a Python kernel gets the caller's own "
+                "objects; pass an array"
+            )
+        items = value._arrays() if wanted else (value,)
         names = [role.name] if len(items) == 1 else [f"{role.name}[{i}]" for i in range(len(items))]
         parts[role] = dict(zip(names, items, strict=True))
 

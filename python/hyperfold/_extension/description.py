@@ -127,6 +127,10 @@ class OperationDescription:
             attributes=attributes.declare,
         )
 
+    def __repr__(self) -> str:
+        count = len(self.implementations)
+        return f"<OperationDescription of {self.id}, with {count} kernels; print it for more>"
+
     def __str__(self) -> str:
         from hyperfold._extension.rendering import as_text
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import inspect
 import operator
 from collections.abc import Callable, Iterable, Mapping
 from enum import Enum
@@ -87,8 +88,8 @@ def integer(least: int = 0, most: int = 2**63 - 1) -> Converter:
 
 
 def function(where: str, value: Any) -> Any:
-    if not callable(value):
-        raise TypeError(f"{where} is {value!r}; expected a function")
+    if not callable(value) or inspect.iscoroutinefunction(value):
+        raise TypeError(f"{where} is {value!r}; expected a function, and not an async one")
     return value
 
 

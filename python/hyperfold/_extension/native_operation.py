@@ -3,8 +3,7 @@
 from __future__ import annotations
 
 from hyperfold import _core, _dtypes
-from hyperfold._errors import BackendError, Explained
-from hyperfold._explanation import Explanation
+from hyperfold._errors import BackendError
 from hyperfold._extension.bindings import Call
 from hyperfold._extension.identifiers import OperationId
 from hyperfold._extension.native_description import from_native
@@ -42,12 +41,8 @@ class NativeOperation:
             _compute_dtype(call),
         )
 
-    def explain(self, context: _core.Context, call: Call) -> Explanation:
-        try:
-            self.execute(context._rehearsal(), call)
-        except Explained as explained:
-            return Explanation.from_native(explained.args[0])
-        raise AssertionError("a rehearsal always ends in Explained")
+    def rehearse(self, rehearsal: _core.Context, call: Call) -> None:
+        self.execute(rehearsal, call)
 
 
 def _compute_dtype(call: Call) -> str | None:

@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
+import math
 import numbers
-import time
 from collections.abc import Callable, Sequence
 from types import MappingProxyType
 from typing import Any
@@ -20,7 +20,7 @@ from hyperfold._enums import (
     MatrixLayout,
     StorageFormat,
 )
-from hyperfold._errors import BackendError
+from hyperfold._errors import BackendError, Explained, NoMatchingKernel
 from hyperfold._explanation import Explanation, RejectedKernel
 from hyperfold._extension import description
 from hyperfold._extension.bindings import Call
@@ -74,7 +74,7 @@ class PythonOperation:
             _expect_none(call.label, "callback", kernel.callback, invocation)
 
         def run() -> None:
-            start, failed = time.perf_counter(), True
+            start, failed = _core.trace_clock(), True
             try:
                 if device is None:
                     invoke(None)
@@ -88,7 +88,7 @@ class PythonOperation:
                     _name(kernel),
                     kernel.backend._position,
                     kernel.operands[0].compute_dtype,
-                    time.perf_counter() - start,
+                    start,
                     failed,
                 )
 
@@ -97,7 +97,10 @@ class PythonOperation:
     def execute(self, context: _core.Context, call: Call) -> None:
         self.prepare(context, call)()
 
-    def explain(self, context: _core.Context, call: Call) -> Explanation:
+    def rehearse(self, rehearsal: _core.Context, call: Call) -> None:
+        raise Explained(self._explain(call))
+
+    def _explain(self, call: Call) -> Explanation:
         kernel = self._choose(call)
         rejected = tuple(
             RejectedKernel(self._owner, _name(k), _mismatch(k, call) or "another is preferred")
@@ -126,14 +129,11 @@ class PythonOperation:
         matches = [kernel for kernel in self._kernels if _mismatch(kernel, call) is None]
         if not matches:
             reasons = [f"{_name(k)} ({k.backend}): {_mismatch(k, call)}" for k in self._kernels]
-            raise BackendError(
+            raise NoMatchingKernel(
                 f"{call.label}: no kernel matches exactly, and Python kernels get no adaptation; "
                 + ("; ".join(reasons) or "none is registered")
             )
-        # A Python number fits several dtypes, and best fits that of the arrays beside it.
-        return min(
-            matches, key=lambda k: sum(o.dtype != call.views[o.role][0].dtype for o in k.operands)
-        )
+        return min(matches, key=lambda kernel: _distance(kernel, call))
 
     def _check_operands(self, call: Call) -> None:
         if len(call.devices) > 1:
@@ -165,7 +165,7 @@ class PythonOperation:
 
 def _expect_none(label: str, what: str, function: Callable[[Any], object], argument: Any) -> None:
     if (returned := function(argument)) is not None:
-        raise TypeError(f"{label}: the {what} returned a {type(returned).__name__}; expected None")
+        raise TypeError(f"{label}: the {what} returned {type(returned).__name__}; expected None")
 
 
 def _name(kernel: KernelSpec) -> str:
@@ -184,8 +184,23 @@ def _has_layout(view: View, layout: MatrixLayout) -> bool:
 
 def _number_fits(value: Any, dtype: str) -> bool:
     if dtype in _dtypes.INDEXING:
-        return isinstance(value, bool if dtype == "bool" else int)
-    return _dtypes.is_complex(dtype) or not isinstance(value, complex)
+        if dtype == "bool" or not isinstance(value, int):
+            return isinstance(value, bool)
+        return bool(np.iinfo(dtype).min <= value <= np.iinfo(dtype).max)
+    part = _dtypes.real_of(dtype)
+    largest = float(np.finfo("float32" if part == "bfloat16" else part).max)
+    in_range = not any(largest < abs(each) < math.inf for each in (value.real, value.imag))
+    return in_range and (_dtypes.is_complex(dtype) or not isinstance(value, complex))
+
+
+def _distance(kernel: KernelSpec, call: Call) -> int:
+    """A Python integer best fits an integer, and any number then the precision beside it."""
+    return sum(
+        -1
+        if o.dtype in _dtypes.INDEXING and isinstance(call.objects[o.role], int)
+        else o.dtype != call.views[o.role][0].dtype
+        for o in kernel.operands
+    )
 
 
 def _mismatch(kernel: KernelSpec, call: Call) -> str | None:
@@ -196,7 +211,7 @@ def _mismatch(kernel: KernelSpec, call: Call) -> str | None:
         role, views, value = operand.role, call.views[operand.role], call.objects[operand.role]
         if isinstance(value, numbers.Number) and not isinstance(value, np.generic):
             if not _number_fits(value, operand.dtype):
-                return f"{role.name} is a {type(value).__name__}, not {operand.dtype}"
+                return f"{role.name} is {value!r}, which {operand.dtype} cannot hold"
             compute = call.compute_dtypes.get(role, operand.compute_dtype)
         elif views[0].dtype != operand.dtype:
             return f"{role.name} is {views[0].dtype}, not {operand.dtype}"

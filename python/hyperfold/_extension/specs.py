@@ -176,6 +176,13 @@ class OperationSpec:
                     f"{self.operation}: numerics.shapes and the operands disagree about "
                     f"{', '.join(sorted(each.name for each in odd))}; expected each role once"
                 )
+            kinds = {operand.role: operand.kind for operand in self.operands}
+            for shape in self.numerics.shapes:
+                if shape.rank != RANKS[kind := kinds[shape.role]]:
+                    raise ValueError(
+                        f"{self.operation}: numerics gives {shape.role.name} rank {shape.rank}; "
+                        f"expected {RANKS[kind]}, as it is of kind {kind.name}"
+                    )
 
     @property
     def outputs(self) -> tuple[OperandSpec, ...]:

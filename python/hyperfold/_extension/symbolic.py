@@ -60,6 +60,8 @@ class SymbolicExpression:
         for field in ("integer", "name", "role", "axis"):
             if (getattr(self, field) is not None) != (field in wanted):
                 raise ValueError(f"{where} {'needs' if field in wanted else 'takes no'} {field}")
+        if self.name == Operator.UNKNOWN:
+            raise ValueError(f"{where} cannot be called {self.name!r}; use unknown()")
         least, most = _ARITIES.get(self.operator, (0, 0))
         count = len(self.operands)
         if count < least or (most is not None and count > most):

@@ -144,7 +144,7 @@ def test_several_outputs_come_back_in_order_and_read_write_ones_keep_their_value
     for factor, expected in (2, 9), (np.float64(1), 12), (np.array(1.0), 15):
         result = context.execute("acme.op", {OUT1: total, OUT: y, IN1: factor, IN0: np.arange(3.0)})
         assert (result[0] is y, result[1] is total, len(result), total) == (True, True, 2, expected)
-    with pytest.raises(hf.BackendError, match="INPUT_1 is a complex"):
+    with pytest.raises(hf.BackendError, match="INPUT_1 is 1j, which float64 cannot hold"):
         context.execute("acme.op", {OUT1: total, OUT: y, IN1: 1j, IN0: np.arange(3.0)})
 
 
@@ -207,9 +207,9 @@ def test_the_validator_runs_first_on_a_read_only_map():
 
 
 def test_callbacks_must_return_none():
-    with pytest.raises(TypeError, match="the validator returned a bool"):
+    with pytest.raises(TypeError, match="the validator returned bool"):
         context_with(contract(validator=bool), kernel()).execute("acme.op", vectors())
-    with pytest.raises(TypeError, match="the callback returned a str"):
+    with pytest.raises(TypeError, match="the callback returned str"):
         context_with(contract(), kernel(repr)).execute("acme.op", vectors())
 
 
@@ -245,6 +245,50 @@ def test_a_callback_may_call_hyperfold_and_itself():
     assert context.execute("acme.op", vectors()).tolist() == [0, 8, 16]
 
 
+def test_a_trace_shows_what_a_callback_called_as_nested():
+    def double(call):
+        hf.matrix_power(np.eye(2), 2, context=context)
+
+    context = context_with(contract(), kernel(double))
+    with context.trace() as trace:
+        context.execute("acme.op", vectors())
+        hf.add(1, 2, context=context)
+    assert [(e.depth, e.leaf) for e in trace] == [(0, False), (1, False), (2, True), (0, True)]
+
+
+def test_a_python_number_goes_to_a_kernel_that_can_hold_it():
+    ran = []
+    operands = [(IN0, SCALAR), COPY[1]]
+
+    def taking(dtype):
+        specs = [hf.BackendOperandSpec(IN0, SCALAR, dtype=dtype), hf.BackendOperandSpec(*COPY[1])]
+        return hf.KernelSpec("acme.op", "cpu_scalar", specs, lambda _: ran.append(dtype))
+
+    context = context_with(
+        contract(operands), *map(taking, ["float32", "float64", "int32", "int64"])
+    )
+    out = np.zeros(1, np.float32)
+    for number in 1.5, np.inf, 1e300, 2, 2**40, 2**70:
+        context.execute("acme.op", {IN0: number, OUT: out})
+    context.execute("acme.op", {IN0: 2, OUT: out}, compute_dtypes={IN0: "int64"})
+    assert ran == ["float32", "float32", "float64", "int32", "int64", "float32", "int64"]
+    with pytest.raises(ValueError, match="no kernel matches"):
+        context.execute("acme.op", {IN0: 1j, OUT: out})
+
+
+def test_the_pivots_that_a_callback_writes_decide_the_determinants_sign():
+    def exchange(call):
+        call.bindings[OUT].factors[...] = np.eye(2)
+        call.bindings[OUT].pivots[:] = call.attributes["row"], 1
+
+    operands = [(OUT, LU, WRITE)]
+    context = context_with(contract(operands, attributes={"row": 0}), kernel(exchange, operands))
+    lu = hf.LUOperand(2, dtype="float32")
+    for row, sign in (1, -1), (0, 1):
+        assert context.execute("acme.op", {OUT: lu}, attributes={"row": row}).swaps == row
+        assert context.execute("hyperfold.lu_det", {IN0: lu, OUT: np.zeros((), "f4")}) == sign
+
+
 def test_tensors_reach_the_callback_as_they_are():
     x, y = torch.arange(3.0), torch.zeros(3)
     context = context_with(contract(), kernel())
@@ -262,7 +306,7 @@ def test_structured_operands():
     operands = [(IN0, LU, READ), (OUT, EIGEN, WRITE)]
     context = context_with(contract(operands), kernel(spectrum, operands, compute_dtype="float64"))
     options = {"dtype": "float32", "compute_dtype": "float64"}
-    lu, eigen = hf.LUOperand(np.diag([2.0, 1]), **options), hf.EigenOperand(2, **options)
+    lu, eigen = hf.LUOperand(np.diag(np.float32([2, 1])), **options), hf.EigenOperand(2, **options)
     assert context.execute("acme.op", {IN0: lu, OUT: eigen}).values.tolist() == [1, 2]
     with pytest.raises(TypeError, match="INPUT_0 is a ndarray; expected an LUOperand"):
         context.execute("acme.op", {IN0: random((2, 2)), OUT: eigen})
@@ -284,6 +328,7 @@ def test_explain_and_describe_run_nothing():
         "copy",
         1,
     )
+    assert context.explain(lambda context: context.submit("acme.op", bindings)) == explanation
     assert not bindings[OUT].any()
 
     description = context.describe("acme.op")

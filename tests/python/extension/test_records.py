@@ -1,3 +1,4 @@
+import asyncio
 import copy
 import dataclasses
 import inspect
@@ -222,6 +223,14 @@ def test_expressions_have_a_stable_form_and_a_readable_one():
         (lambda: contract(attributes={"mode": "fast"}), TypeError, "default is 'fast'"),
         (lambda: contract().preserves_output(OUT1), ValueError, "no output"),
         (lambda: contract(numerics=hf.OperationNumerics(SHAPES[:1])), ValueError, "about OUTPUT"),
+        (
+            lambda: contract(numerics=hf.OperationNumerics([SHAPES[0], hf.OperandShape(OUT, 2)])),
+            ValueError,
+            "rank 2; expected 1",
+        ),
+        (lambda: kernel(asyncio.sleep), TypeError, "not an async one"),
+        (lambda: Expression.symbol("unknown"), ValueError, "use unknown"),
+        (lambda: hf.LUOperand(np.eye(2), dtype="float32"), TypeError, "cannot hold"),
         (lambda: kernel(None), TypeError, "callback is None"),
         (lambda: kernel(backend="tpu"), ValueError, "backend is 'tpu'"),
         (lambda: kernel(dtype="int8"), TypeError, "dtype is int8"),
