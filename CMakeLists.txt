@@ -1,6 +1,7 @@
 cmake_minimum_required(VERSION 3.25)
 project(Hyperfold VERSION 0.1.0 LANGUAGES C CXX)
 
+option(HYPERFOLD_BUILD_HOST "Build the host and the CPU plug-ins; OFF leaves only the CUDA plug-in" ON)
 option(HYPERFOLD_BUILD_PYTHON "Build the Python bindings" OFF)
 option(HYPERFOLD_BUILD_TESTS "Build the C++ tests (needs doctest)" OFF)
 option(HYPERFOLD_BUILD_BENCHMARKS "Build the C++ benchmarks (needs Google Benchmark)" OFF)
@@ -29,12 +30,22 @@ endif()
 # The host finds the bundled plug-ins beside itself, in the build tree as in an installed one.
 set(HYPERFOLD_PLUGIN_DESTINATION lib/hyperfold/plugins)
 set(HYPERFOLD_CMAKE_DESTINATION lib/cmake/Hyperfold)
+# Each wheel is one install component. The other is `cuda`.
+set(CMAKE_INSTALL_DEFAULT_COMPONENT_NAME runtime)
+include(Notices)
 
 if(HYPERFOLD_BUILD_PYTHON)
   find_package(Python 3.11 REQUIRED COMPONENTS Interpreter Development.Module NumPy)
 endif()
 
 add_subdirectory(plugin-sdk)
+if(NOT HYPERFOLD_BUILD_HOST)
+  if(NOT HYPERFOLD_ENABLE_CUDA)
+    message(FATAL_ERROR "Nothing to build: turn on HYPERFOLD_BUILD_HOST or HYPERFOLD_ENABLE_CUDA")
+  endif()
+  add_subdirectory(plugins-builtin/cuda)
+  return()
+endif()
 add_subdirectory(kernel-host)
 add_subdirectory(plugins-builtin)
 if(HYPERFOLD_BUILD_PYTHON)
@@ -48,6 +59,7 @@ if(HYPERFOLD_BUILD_BENCHMARKS)
   add_subdirectory(benchmarks)
 endif()
 
+hyperfold_install_host_notices()
 include(CMakePackageConfigHelpers)
 configure_package_config_file(cmake/HyperfoldConfig.cmake.in HyperfoldConfig.cmake
   INSTALL_DESTINATION ${HYPERFOLD_CMAKE_DESTINATION})

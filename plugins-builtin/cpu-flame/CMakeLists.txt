@@ -34,12 +34,5 @@ endforeach()
 
 # Both licences ask for their notices to accompany binaries.
 foreach(package IN ITEMS libblis-serial-dev libflame-dev)
-  find_file(HYPERFOLD_NOTICE_${package} copyright PATHS /usr/share/doc/${package} NO_DEFAULT_PATH)
-  if(HYPERFOLD_NOTICE_${package})
-    file(REAL_PATH "${HYPERFOLD_NOTICE_${package}}" notice)
-    install(FILES "${notice}" DESTINATION share/hyperfold/notices RENAME ${package}.txt)
-  else()
-    message(WARNING "No notice was found for ${package}. "
-      "Set HYPERFOLD_NOTICE_${package} to its licence file before distributing this build.")
-  endif()
+  hyperfold_install_notice(${package} LICENCE /usr/share/doc/${package}/copyright)
 endforeach()

@@ -9,6 +9,7 @@ set(CMAKE_CUDA20_STANDARD_COMPILE_OPTION -std=c++20)
 set(CMAKE_CUDA20_EXTENSION_COMPILE_OPTION -std=c++20)
 find_package(CUDAToolkit 13.0 REQUIRED)
 
+set(CMAKE_INSTALL_DEFAULT_COMPONENT_NAME cuda)
 set(destination ${HYPERFOLD_PLUGIN_DESTINATION}/cuda)
 hyperfold_add_plugin(cuda
   MANIFEST "${PROJECT_SOURCE_DIR}/manifests/cuda.json"
@@ -43,4 +44,11 @@ set_target_properties(hyperfold-cuda-engine PROPERTIES
   INSTALL_RPATH "$ORIGIN/../../../../../../nvidia/cu13/lib"
   LIBRARY_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/${destination}/engine")
 install(TARGETS hyperfold-cuda-engine LIBRARY DESTINATION ${destination}/engine)
-add_dependencies(hyperfold-plugins cuda hyperfold-cuda-engine)
+if(HYPERFOLD_BUILD_HOST)
+  add_dependencies(hyperfold-plugins cuda hyperfold-cuda-engine)
+endif()
+
+# NVTX is all in headers. NVIDIA's libraries are linked dynamically, and bring their own notices.
+find_file(HYPERFOLD_NVTX_HEADER nvtx3/nvToolsExt.h HINTS ${CUDAToolkit_INCLUDE_DIRS} REQUIRED)
+hyperfold_install_notice(nvtx HEADER "${HYPERFOLD_NVTX_HEADER}"
+  LICENCE /usr/share/common-licenses/Apache-2.0)

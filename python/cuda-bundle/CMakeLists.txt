@@ -1,0 +1,15 @@
+# The wheel hyperfold-runtime-cuda is the main project's install component `cuda`.
+cmake_minimum_required(VERSION 3.25)
+project(HyperfoldCudaBundle LANGUAGES NONE)
+
+set(HYPERFOLD_BUILD_TREE "" CACHE PATH "A finished build with CUDA, to package in place of compiling")
+if(HYPERFOLD_BUILD_TREE)
+  if(NOT EXISTS "${HYPERFOLD_BUILD_TREE}/plugins-builtin/cuda/cmake_install.cmake")
+    message(FATAL_ERROR "${HYPERFOLD_BUILD_TREE} is not a build with HYPERFOLD_ENABLE_CUDA=ON")
+  endif()
+  install(SCRIPT "${HYPERFOLD_BUILD_TREE}/plugins-builtin/cuda/cmake_install.cmake" COMPONENT cuda)
+else()
+  set(HYPERFOLD_BUILD_HOST OFF)
+  set(HYPERFOLD_ENABLE_CUDA ON)
+  add_subdirectory(../.. hyperfold)
+endif()
