@@ -63,4 +63,9 @@ HYPERFOLD_PLUGIN(registry) {
                           HF_ORDER_SEQUENTIAL};
   registry.add_kernels<RealProduct>(Reals{}, "hyperfold.matmul", product);
   registry.add_kernels<ComplexProduct>(Reals{}, "hyperfold.matmul", product);
+
+#ifdef ACME_CUDA
+  registry.backend = HF_CUDA;
+  registry.add_kernel(acme_copy_cuda_kernel, {"device copy", "n", "0", HF_STABILITY_EXACT});
+#endif
 }

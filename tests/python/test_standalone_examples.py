@@ -41,11 +41,11 @@ def prefix(tmp_path_factory):
     return moved
 
 
-def build(source, prefix):
+def build(source, prefix, *options):
     """Builds with warnings as errors, and checks that nothing came from the original tree."""
     folder = source / "build"
     warnings = "-Wall -Wextra -Wpedantic -Wno-missing-field-initializers -Werror"
-    options = ["-G", "Ninja", f"-DCMAKE_PREFIX_PATH={prefix}"]
+    options += ("-G", "Ninja", f"-DCMAKE_PREFIX_PATH={prefix}")
     run("cmake", "-S", source, "-B", folder, *options, CFLAGS=warnings, CXXFLAGS=warnings)
     run("cmake", "--build", folder)
     commands = run("ninja", "-C", folder, "-t", "commands")
@@ -87,6 +87,40 @@ def test_acme_copies_any_layout_and_checks_lengths(with_acme):
         copy(np.zeros(3, "float32"), np.zeros(2, "float32"))
 
 
+def test_acme_has_its_cuda_kernel_exactly_where_nvcc_is_found(with_acme):
+    backends = {kernel.backend for kernel in with_acme.describe("acme.copy@1").implementations}
+    assert (hf.BackendKind.CUDA in backends) == (shutil.which("nvcc") is not None)
+
+
+ON_THE_STAND_INS = """
+import sys
+import stand_in, cupy, numpy as np, hyperfold as hf
+
+context = hf.ContextBuilder().load_plugin(sys.argv[1]).build()
+for shape in (0,), (1000,), (3, 5):
+    values = np.random.default_rng(0).standard_normal(shape, np.float32)
+    x, out = cupy.asarray(values), cupy.empty(shape, np.float32)
+    with context.trace() as trace:
+        context.execute("acme.copy@1", {hf.OperandRole.INPUT_0: x, hf.OperandRole.OUTPUT: out})
+    assert np.array_equal(out.get(), values)
+assert [event.plugin for event in trace] == ["acme"]
+assert stand_in.violations() == ""
+"""
+
+
+@pytest.mark.skipif("HYPERFOLD_STAND_INS" not in os.environ, reason="this build has no CUDA")
+def test_acme_copies_packed_device_vectors_behind_their_producer(prefix, tmp_path):
+    """The stand-ins cannot run the strided path, which is device code."""
+    manifest = (
+        build(copy_of("plugin", tmp_path), prefix, "-DCMAKE_CUDA_RUNTIME_LIBRARY=Shared")
+        / "acme.json"
+    )
+    path = [ROOT / "tests/cuda", ROOT / "tests/cuda/fakes", INSTALLED.parent]
+    run(
+        sys.executable, "-c", ON_THE_STAND_INS, manifest, PYTHONPATH=os.pathsep.join(map(str, path))
+    )
+
+
 @pytest.mark.parametrize("dtype", DTYPES)
 def test_acme_takes_small_products_with_batching_threads_and_adaptation(with_acme, dtype):
     a, b = random((300, 16, 7), dtype), random((9, 7), dtype).T
@@ -118,7 +152,12 @@ def test_the_tour_runs_and_the_check_passes(acme):
 
 def test_the_plugin_builds_as_a_wheel(prefix, tmp_path):
     command = [sys.executable, "-m", "build", "--wheel", "--no-isolation", "--outdir", tmp_path]
-    run(*command, copy_of("plugin", tmp_path), f"-Ccmake.define.Hyperfold_ROOT={prefix}")
+    run(
+        *command,
+        copy_of("plugin", tmp_path),
+        f"-Ccmake.define.Hyperfold_ROOT={prefix}",
+        "-Ccmake.define.ACME_CUDA=OFF",
+    )
     (wheel,) = tmp_path.glob("acme_kernels-1.0.0-py3-none-*.whl")
     with zipfile.ZipFile(wheel) as archive:
         assert b"Requires-Dist" not in archive.read("acme_kernels-1.0.0.dist-info/METADATA")
