@@ -174,10 +174,12 @@ void add_decompositions(const Table& table) {
       batched_to(largest_batched_factor, library("cuSOLVER syevd", "4*n^3", "4*n^2"));
   table.add("hyperfold.eigh", {matrix, out(real(vector)), out(matrix)}, hermitian);
   table.add("hyperfold.eigvalsh", {matrix, out(real(vector))}, hermitian);
-  const Algorithm general = library("cuSOLVER geev", "13*n^3", "4*n^2", HF_STABILITY_UNKNOWN);
+  Algorithm general = library("cuSOLVER geev", "13*n^3", "4*n^2", HF_STABILITY_UNKNOWN);
+  general.note = "cuSOLVER does part of this work on the host.";
   Algorithm checked = general;
   checked.note =
-      "If a residual is too large, it starts again on an orthogonal transform of the matrix.";
+      "cuSOLVER does part of this work on the host. If a residual is too large, it starts again on "
+      "an orthogonal transform of the matrix.";
   table.add("hyperfold.eig", {matrix, out(eigen)}, checked);
   table.add("hyperfold.eigvals", {matrix, out(complex(vector))}, general);
   const Algorithm singular =

@@ -2,12 +2,15 @@
 
 from __future__ import annotations
 
+import contextlib
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 
 from hyperfold import _dtypes
 from hyperfold._core import View
+from hyperfold._errors import HyperfoldError
 
 DLPACK_CUDA = 2
 
@@ -19,12 +22,20 @@ class DeviceArray:
     on a CUDA device other than CuPy and PyTorch. Any DLPack consumer can take it without a copy.
     """
 
-    __slots__ = ("_context", "_view")
+    __slots__ = ("_context", "_view", "_writer")
     __module__ = "hyperfold.cuda"
 
     def __init__(self, view: View, context: Any) -> None:
         self._view = view
-        self._context = context
+        # An external stream need not outlive the call, so a later copy cannot count on it.
+        self._context = context if getattr(context, "external_stream", None) is None else None
+        self._writer: Callable[[], Any] = lambda: None
+
+    def _settle(self) -> None:
+        """Waits for the submission that writes it, if any. An error is that one's to raise."""
+        if (execution := self._writer()) is not None:
+            with contextlib.suppress(HyperfoldError):
+                execution.wait()
 
     @property
     def shape(self) -> tuple[int, ...]:
@@ -45,6 +56,7 @@ class DeviceArray:
 
     def to_host(self) -> np.ndarray[Any, Any]:
         """A copy, as a NumPy array."""
+        self._settle()
         array = np.empty(self.shape, self.dtype)
         target = View.of_array(array, self._view.dtype)
         assert target is not None
@@ -62,7 +74,7 @@ class DeviceArray:
         dl_device: tuple[int, int] | None = None,
         copy: bool | None = None,
     ) -> object:
-        # Calls finish before they return, so `stream` has nothing to wait for.
+        self._settle()  # After which `stream` has nothing to wait for.
         if copy or (dl_device is not None and tuple(dl_device) != self.__dlpack_device__()):
             raise BufferError("a DeviceArray is exported only in place; to_host() makes a copy")
         return self._view.to_capsule(max_version is not None and max_version[0] >= 1)
@@ -78,6 +90,9 @@ class DeviceArray:
 
     def __float__(self) -> float:
         return float(self.to_host())
+
+    def __complex__(self) -> complex:
+        return complex(self.to_host())
 
     def __reduce__(self) -> tuple[Any, ...]:
         from hyperfold.cuda import to_device

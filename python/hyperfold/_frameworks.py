@@ -15,6 +15,7 @@ from hyperfold._errors import BackendError
 _HOST_DEVICES = (1, 3)  # kDLCPU and kDLCUDAHost
 _CUDA_DEVICES = (2, 13)  # kDLCUDA and kDLCUDAManaged
 _LEGACY_DEFAULT_STREAM = 1  # DLPack's name for stream 0
+_PER_THREAD_DEFAULT_STREAM = 2
 
 
 def cuda_device_of(where: str, producer: Any) -> int | None:
@@ -36,10 +37,14 @@ def _stream_on(where: str, device: int, context: _core.Context | None) -> int:
         raise BackendError(f"{where} is on CUDA device {device}, but {error}") from None
 
 
-def borrow_dlpack(where: str, producer: Any, context: _core.Context | None) -> View:
+def borrow_dlpack(
+    where: str, producer: Any, context: _core.Context | None, per_thread: bool = True
+) -> View:
     """A producer on a device is told the stream that will use its memory, and orders that."""
     device = cuda_device_of(where, producer)
     options = {} if device is None else {"stream": _stream_on(where, device, context)}
+    if not per_thread and options.get("stream") == _PER_THREAD_DEFAULT_STREAM:
+        options["stream"] = _LEGACY_DEFAULT_STREAM  # Which the other waits for.
     try:
         capsule = producer.__dlpack__(max_version=(1, 0), **options)
     except TypeError:
@@ -133,7 +138,7 @@ class Torch(Framework):
         if value.is_cuda:
             # PyTorch orders the stream behind the current one of the current device.
             with torch.cuda.device(value.device):
-                view = borrow_dlpack(where, stored, context)
+                view = borrow_dlpack(where, stored, context, per_thread=False)
         else:
             view = borrow_dlpack(where, stored, context)
         view.framework = self

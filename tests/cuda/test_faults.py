@@ -73,6 +73,34 @@ def test_running_out_of_memory_frees_the_pool_first_and_is_a_memory_error():
         stand_in.runtime.stand_in_set_memory_limit(ctypes.c_int64(2**32))
 
 
+def test_an_svd_on_which_the_batched_method_stalls_is_done_singly():
+    stand_in.runtime.stand_in_sabotage(b"stall-jacobi")
+    try:
+        u, s, vh = (part.to_host() for part in hf.svd(to_device(A[:, :5]), full_matrices=False))
+    finally:
+        stand_in.runtime.stand_in_sabotage(b"")
+    assert_close(u * s[:, None] @ vh, A[:, :5], n=20)
+
+
+def test_a_signal_handler_may_use_the_device_during_a_call():
+    script = """
+import signal, numpy as np, stand_in, hyperfold as hf
+a = hf.cuda.to_device(np.ones((9, 9)))
+def handler(*_):
+    hf.matmul(a, a)
+    raise KeyboardInterrupt
+signal.signal(signal.SIGALRM, handler)
+stack = hf.cuda.to_device(np.ones((500_000, 1, 1)))
+try:
+    signal.setitimer(signal.ITIMER_REAL, 0.5)
+    while True:
+        hf.eigvals(stack)
+except KeyboardInterrupt:
+    print(stand_in.count("pending"))
+"""
+    assert run_python("-c", script).stdout == "0\n"
+
+
 SABOTAGED = """
 import sys, cupy, numpy as np, hyperfold as hf, stand_in
 values = np.arange(100.0).reshape(10, 10) * (1 + 2j)

@@ -10,6 +10,7 @@ import stand_in
 import torch
 
 import hyperfold as hf
+from hyperfold._conformance.on_device import upload
 from support import assert_solves, random
 
 FRAMEWORKS = pytest.mark.parametrize("array", [cupy.asarray, torch.as_tensor])
@@ -112,6 +113,24 @@ def test_what_is_particular_to_each_framework():
     integers.get()
 
 
+def test_pytorch_is_not_told_of_the_per_thread_stream():
+    x = torch.as_tensor([4.0])
+    assert hf.sqrt(x, context=hf.Context(external_stream=2)).get() == [2]
+    assert x.streams == [1]
+
+
+def test_a_negative_stride_that_was_divided_without_its_sign():
+    class Reversed(Foreign):
+        def __dlpack__(self, stream=None):
+            view = self._array._view
+            return view.restrided(view.shape, [2**61 - 20, 1]).to_capsule(False)
+
+    a = random((20, 20))
+    producer = Reversed.__new__(Reversed)
+    producer._array = upload(a[::-1], 0, None)
+    np.testing.assert_allclose(hf.matmul(producer, producer).to_host(), a[::-1] @ a[::-1])
+
+
 def test_another_producer_gets_a_device_array_that_any_consumer_can_take():
     result = hf.sqrt(Foreign(np.float32([4, 9])))
     assert (type(result), result.shape, result.dtype, result.device) == (
@@ -121,6 +140,7 @@ def test_another_producer_gets_a_device_array_that_any_consumer_can_take():
         0,
     )
     assert pickle.loads(pickle.dumps(result)).to_host().tolist() == [2, 3]
+    assert (float(hf.sum(result)), complex(hf.sum(hf.scale(result, 1j)))) == (5, 5j)
     with pytest.raises(TypeError, match="to_host"):
         np.asarray(result)
     with pytest.raises(BufferError):

@@ -127,8 +127,9 @@ def test_an_external_stream_is_used_and_stays_the_callers():
     assert x.streams == [stream, stream] == [last_stream()] * 2
     with pytest.raises(hf.BackendError, match="external_stream belongs to another"):
         hf.sqrt(to_device([1.0], 0), context=context)
-    del context
+    result = hf.sqrt(to_device([4.0], 1), context=context)
     stand_in.call("cudaStreamDestroy", ctypes.c_void_p(stream))
+    assert result.to_host() == [2]
 
 
 @pytest.mark.parametrize(("stream", "in_dlpack"), [(0, 1), (1, 1), (2, 2)])
@@ -175,6 +176,14 @@ def test_later_calls_on_any_thread_or_device_follow_a_submission():
         pool.submit(hf.add, y, y, out=far, context=context).result()
     assert far.to_host() == [4]
     execution.wait()
+
+
+@pytest.mark.parametrize("read", [lambda y: y.to_host(), lambda y: y.__dlpack__(stream=1)])
+def test_a_device_array_waits_for_the_submission_that_writes_it(read):
+    y = to_device([0.0])
+    execution = hf.Context().submit("hyperfold.add", {IN0: to_device([1.0]), IN1: 1, OUT: y})
+    read(y)
+    assert (execution.done(), y.to_host()) == (True, [2])
 
 
 def test_a_submitted_kernels_failure_is_raised_by_wait():

@@ -48,6 +48,12 @@ inline Tensor from_dlpack(const DLTensor& source) {
   Tensor tensor(data, from_dlpack(source.dtype), Shape(std::span<const Index>(source.shape, rank)));
   if (source.strides != nullptr) {
     tensor.strides.assign({source.strides, rank});
+    // CuPy has divided negative byte strides as unsigned numbers. Going back through bytes undoes
+    // it.
+    const Index size = size_of(tensor.dtype);
+    for (Index& stride : tensor.strides) {
+      stride = static_cast<Index>(static_cast<std::uint64_t>(stride) * size) / size;
+    }
   }
   tensor.device = source.device.device_id;
   if (source.device.device_type == kDLCUDA || source.device.device_type == kDLCUDAManaged) {

@@ -1,6 +1,7 @@
 #include "libraries.hpp"
 
 #include <map>
+#include <thread>
 
 namespace gpu {
 namespace {
@@ -24,7 +25,8 @@ auto* created(Pointer& owned, Create create, const char* name, const Configure& 
 
 struct Registry {
   std::mutex mutex;
-  std::map<std::pair<int, cudaStream_t>, std::shared_ptr<Libraries::Handles>> by_stream;
+  std::map<std::tuple<int, cudaStream_t, std::thread::id>, std::shared_ptr<Libraries::Handles>>
+      by_stream;
 };
 
 /// Never destroyed: at exit the CUDA runtime may have gone first.
@@ -42,7 +44,8 @@ Registry& registry() {
 }  // namespace
 
 struct Libraries::Handles {
-  std::mutex mutex;
+  /// A signal handler may make a call of its own, between two items of another.
+  std::recursive_mutex mutex;
   Owned<cublasHandle_t, cublasDestroy> blas;
   Owned<cusolverDnHandle_t, cusolverDnDestroy> solver;
   Owned<cusolverDnParams_t, cusolverDnDestroyParams> parameters;
@@ -52,7 +55,10 @@ struct Libraries::Handles {
 Libraries::Libraries(int device, cudaStream_t stream) : stream_(stream) {
   {
     const std::lock_guard lock(registry().mutex);
-    std::shared_ptr<Handles>& kept = registry().by_stream[{device, stream}];
+    // The per-thread stream has one name, but is many streams.
+    const std::thread::id thread =
+        stream == cudaStreamPerThread ? std::this_thread::get_id() : std::thread::id();
+    std::shared_ptr<Handles>& kept = registry().by_stream[{device, stream, thread}];
     handles_ = kept = kept != nullptr ? kept : std::make_shared<Handles>();
   }
   lock_ = std::unique_lock(handles_->mutex);
@@ -60,7 +66,9 @@ Libraries::Libraries(int device, cudaStream_t stream) : stream_(stream) {
 
 void Libraries::forget(int device, cudaStream_t stream) {
   const std::lock_guard lock(registry().mutex);
-  registry().by_stream.erase({device, stream});
+  std::erase_if(registry().by_stream, [&](const auto& entry) {
+    return std::get<0>(entry.first) == device && std::get<1>(entry.first) == stream;
+  });
 }
 
 cublasHandle_t Libraries::blas() {
@@ -121,9 +129,12 @@ int narrow(Index size) {
 }
 
 void Workspace::allocate(Job& job) {
-  device = job.array<std::byte>(static_cast<Index>(device_bytes));
-  host = host_bytes == 0 ? nullptr
-                         : job.array<std::byte>(static_cast<Index>(host_bytes), HF_PINNED_HOST);
+  if (device == nullptr || device_bytes > device_room_) {
+    device = job.array<std::byte>(static_cast<Index>(device_room_ = device_bytes));
+  }
+  if (host_bytes > host_room_) {
+    host = job.array<std::byte>(static_cast<Index>(host_room_ = host_bytes), HF_PINNED_HOST);
+  }
 }
 
 }  // namespace gpu

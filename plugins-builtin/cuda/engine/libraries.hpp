@@ -29,7 +29,7 @@ class Libraries {
  private:
   cudaStream_t stream_;
   std::shared_ptr<Handles> handles_;
-  std::unique_lock<std::mutex> lock_;
+  std::unique_lock<std::recursive_mutex> lock_;
 };
 
 void check(cublasStatus_t status, const char* routine);
@@ -47,7 +47,12 @@ struct Workspace {
   void* device = nullptr;
   void* host = nullptr;
 
+  /// Keeps the memory that it has, if that is enough.
   void allocate(Job& job);
+
+ private:
+  std::size_t device_room_ = 0;
+  std::size_t host_room_ = 0;
 };
 
 /// Calls `body(routine, one)` with the routine for the dtype, and 1 in NVIDIA's type for it.

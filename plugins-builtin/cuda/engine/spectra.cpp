@@ -28,20 +28,23 @@ void syevd(Job& job, const Problem& p, const View& values, cusolverEigMode_t mod
 void syev_batched(Job& job, const Problem& p, const View& values, cusolverEigMode_t mode) {
   // It is known to fail on about twice as many. A piece is already within its other limit, of 2³¹
   // elements.
-  constexpr Index most_at_once = 16384;
+  Index count = 16384;
+  constexpr std::size_t most_bytes = std::size_t{1} << 30;
   const Index n = p.a.rows();
   Libraries& libraries = job.libraries();
   Workspace space;
-  for (Index first = 0; first < job.count; first += most_at_once) {
-    const Index count = std::min(most_at_once, job.count - first);
-    if (first == 0 || count < most_at_once) {
+  for (Index first = 0; first < job.count; first += count) {
+    for (count = std::min(count, job.count - first);; count /= 2) {
       check(cusolverDnXsyevBatched_bufferSize(libraries.solver(), libraries.parameters(), mode,
                                               CUBLAS_FILL_MODE_LOWER, n, p.type, p.a.data, n,
                                               p.real_type, values.data, p.type, &space.device_bytes,
                                               &space.host_bytes, count),
             "cusolverDnXsyevBatched_bufferSize");
-      space.allocate(job);
+      if (count == 1 || space.device_bytes <= most_bytes) {
+        break;
+      }
     }
+    space.allocate(job);
     check(cusolverDnXsyevBatched(
               libraries.solver(), libraries.parameters(), mode, CUBLAS_FILL_MODE_LOWER, n, p.type,
               item_of(p.a, first), n, p.real_type, item_of(values, first), p.type, space.device,
@@ -81,6 +84,7 @@ void gesvdj_batched(Job& job, const Problem& p, const View& values, const View& 
   const int n = narrow(p.a.columns());
   // Its workspace, of a few matrices an item, is counted in 32 bits.
   constexpr Index most_at_once = 32768;
+  Workspace space;
   Libraries& libraries = job.libraries();
   for (Index first = 0; first < job.count; first += most_at_once) {
     const int count = narrow(std::min(most_at_once, job.count - first));
@@ -101,8 +105,37 @@ void gesvdj_batched(Job& job, const Problem& p, const View& values, const View& 
     with_routine(p.a.dtype, cusolverDnSgesvdjBatched, cusolverDnDgesvdjBatched,
                  cusolverDnCgesvdjBatched, cusolverDnZgesvdjBatched,
                  [&]<class T>(auto routine, T one) {
-                   call(routine, one, job.array<T>(length), length, p.statuses + first);
+                   space.device_bytes = length * sizeof(T);
+                   space.allocate(job);
+                   call(routine, one, static_cast<T*>(space.device), length, p.statuses + first);
                  });
+  }
+}
+
+/// Repeats each item whose status is not 0 as a call of its own, which is then not batched.
+void repeat_failed_items(Job& job, const int* statuses, bool with_vectors) {
+  const hf_call& whole_call = job.call.raw();
+  std::vector<std::int32_t> failed(job.count);
+  const hf_view here{.data = failed.data(), .dtype = HF_INT32, .batch_stride = 1};
+  hf_view there = here;
+  there.data = const_cast<int*>(statuses);
+  there.location = HF_CUDA_DEVICE;
+  there.device = job[0].device;
+  job.call.check(whole_call.host->convert(&whole_call, &there, &here, job.count));
+  for (Index item = 0; item < job.count; ++item) {
+    if (failed[item] == 0) {
+      continue;
+    }
+    std::vector<hf_view> views(whole_call.views, whole_call.views + whole_call.view_count);
+    for (hf_view& view : views) {
+      view.data = item_of({view}, item);
+    }
+    hf_call call = whole_call;
+    call.views = views.data();
+    call.batch_count = call.batch_total = 1;
+    Job single(&call);
+    svd(single, with_vectors);
+    single.check_faults();
   }
 }
 
@@ -150,6 +183,9 @@ void svd(Job& job, bool with_vectors) {
   if (with_vectors) {
     copy(job, corner(u, m, out_u.columns()), out_u);
     copy(job, batched ? right.adjoint() : right, out_vh);
+  }
+  if (batched && job.had_fault()) {
+    repeat_failed_items(job, p.statuses, with_vectors);
   }
 }
 

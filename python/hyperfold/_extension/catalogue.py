@@ -9,6 +9,7 @@ from collections.abc import Iterable, Mapping
 from typing import Any, TypeAlias
 
 from hyperfold import _core
+from hyperfold._device_array import DeviceArray
 from hyperfold._extension.bindings import Call, bind
 from hyperfold._extension.execution import Execution
 from hyperfold._extension.identifiers import OperandRole, OperationId
@@ -62,6 +63,9 @@ class Catalogue:
         if isinstance(operation, NativeOperation):
             execution = Execution(call, operation.submit(context, call))
             self._running.add(execution)
+            for role, value in call.objects.items():
+                if role.is_output and isinstance(value, DeviceArray):
+                    value._writer = weakref.ref(execution)
             return execution
         # A callback runs here and now, so it must wait its turn. Earlier errors are their owners'.
         for earlier in list(self._running):

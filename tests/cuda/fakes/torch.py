@@ -27,6 +27,11 @@ class Tensor(LateArray):
         self.device = device
         self.dtype = f"torch.{values.dtype}"
 
+    def __dlpack__(self, *, stream=-1, **options):
+        if stream == 2:
+            raise BufferError("the per-thread default stream is refused")
+        return super().__dlpack__(stream=stream, **options)
+
     def is_neg(self):
         return False
 

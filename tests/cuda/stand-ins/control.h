@@ -32,6 +32,7 @@ int stand_in_last_device(void);
  *   "drop-synchronise"  cudaStreamSynchronize and cudaEventSynchronize do nothing
  *   "wrong-device"      cudaSetDevice does nothing
  *   "drop-conjugate"    CUBLAS_OP_C acts as CUBLAS_OP_T
+ *   "stall-jacobi"      (the library's own fault) gesvdjBatched never converges
  *   ""                  none */
 void stand_in_sabotage(const char* fault);
 

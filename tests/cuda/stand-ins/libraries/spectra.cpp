@@ -131,8 +131,8 @@ Describe gesvdj_batched(cusolverEigMode_t jobz, Matrix a, const void* values, co
     require(a.rows <= 32 && a.columns <= 32, "m and n are limited to 32");
     require(count >= 1, "batchSize must be at least 1");
     const char job = job_letter(jobz) == 'V' ? 'A' : 'N';
-    const auto solve = [job](const Matrix* operands) {
-      if (spoilt(operands, 4, 'A')) {
+    const auto solve = [job, stalls = sabotaged("stall-jacobi")](const Matrix* operands) {
+      if (spoilt(operands, 4, 'A') || stalls) {
         return 1;
       }
       const int info =

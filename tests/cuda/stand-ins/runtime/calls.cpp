@@ -155,7 +155,8 @@ void stand_in_sabotage(const char* fault) {
   ledger.sabotage = fault ? fault : "";
   attempt(__func__, [] {
     require(sabotaged("") || sabotaged("drop-wait") || sabotaged("drop-synchronise") ||
-                sabotaged("wrong-device") || sabotaged("drop-conjugate"),
+                sabotaged("wrong-device") || sabotaged("drop-conjugate") ||
+                sabotaged("stall-jacobi"),
             "no such fault; see control.h");
   });
 }
