@@ -9,4 +9,6 @@ HYPERFOLD_PLUGIN(registry) {
   simd::add_products(registry);
   simd::add_lu(registry);
   simd::add_cholesky(registry);
+  simd::add_stacked_elimination(registry);
+  simd::add_stacked_hermitian(registry);
 }

@@ -66,6 +66,9 @@ inline constexpr Index substitution_rows = 24;
 /// Matrices up to this size are eliminated one element at a time.
 inline constexpr Index scalar_lu_size = 8;
 
+/// In a stack, matrices up to this size take a lane each. A group and its inverses then fill L1.
+inline constexpr Index largest_stacked_size = 16;
+
 /// Panels up to this width are factored a column at a time.
 inline constexpr Index panel_leaf_columns = 8;
 
