@@ -14,7 +14,7 @@ from typing import Any
 
 from scoreboard.rows import rows
 
-LIBRARIES = ("hyperfold", "numpy")
+PEERS = ("numpy", "scipy", "torch")
 ERROR_BOUND = 30
 
 
@@ -28,7 +28,12 @@ class Worker:
             for k, v in os.environ.items()
             if k not in ("OPENBLAS_CORETYPE", "OPENBLAS_L2_SIZE")
         }
-        for name in ("HYPERFOLD_NUM_THREADS", "OPENBLAS_NUM_THREADS", "OMP_NUM_THREADS"):
+        for name in (
+            "HYPERFOLD_NUM_THREADS",
+            "OPENBLAS_NUM_THREADS",
+            "OMP_NUM_THREADS",
+            "MKL_NUM_THREADS",
+        ):
             environment[name] = str(threads)
         if library == "hyperfold":
             environment["OPENBLAS_NUM_THREADS"] = "1"
@@ -48,8 +53,8 @@ class Worker:
         self._process.send_signal(signal.SIGSTOP)
         return json.loads(line)
 
-    def ask(self, row: str, budget: float) -> float:
-        """Seconds for one call or, with no budget, the scaled error of its result."""
+    def ask(self, row: str, budget: float) -> Any:
+        """Seconds for one call (None if there is none) or, with no budget, its scaled error."""
         self._process.send_signal(signal.SIGCONT)
         print(json.dumps([row, budget]), file=self._process.stdin, flush=True)
         return self._answer()
@@ -63,34 +68,45 @@ def _time(seconds: float) -> str:
     return f"{seconds * 1e3:.2f} ms" if seconds >= 1e-3 else f"{seconds * 1e6:.3f} µs"
 
 
+def _fastest_peer(workers: dict[str, Worker], row: str, budget: float) -> str:
+    """Two turns each, since a first call may be slow; one, for a peer that is far behind."""
+    times = {peer: seconds for peer in PEERS if (seconds := workers[peer].ask(row, budget))}
+    for peer, seconds in times.items():
+        if seconds < 0.1 or seconds < 3 * min(times.values()):
+            times[peer] = min(seconds, workers[peer].ask(row, budget))
+    return min(times, key=times.__getitem__)
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(prog="./dev bench", description=__doc__)
     parser.add_argument("--filter", default="", help="a regular expression for the rows' names")
     parser.add_argument("--threads", type=int, default=len(os.sched_getaffinity(0)))
     parser.add_argument("--quick", action="store_true", help="one short round for each row")
     arguments = parser.parse_args()
-    rounds, budget = (1, 0.05) if arguments.quick else (15, 0.04)
+    rounds, budget = (1, 0.05) if arguments.quick else (7, 0.03)
 
     workers: dict[str, Worker] = {}
     try:
-        for library in LIBRARIES:
+        for library in ("hyperfold", *PEERS):
             workers[library] = Worker(library, arguments.threads)
             print(library, workers[library].description)
-        print(f"\n{'':44}{'hyperfold':>14}{'numpy':>14}{'numpy / ours':>14}{'quartiles':>14}")
+        print(f"\n{'':44}{'hyperfold':>14}{'fastest peer':>20}{'peer / ours':>14}{'quartiles':>14}")
         for row in rows():
             if not re.search(arguments.filter, row.name):
                 continue
             if not (error := workers["hyperfold"].ask(row.name, 0)) <= ERROR_BOUND:
                 raise SystemExit(f"{row.name}: the scaled error is {error}")
+            peer = _fastest_peer(workers, row.name, budget)
             turns = [
-                [worker.ask(row.name, budget) for worker in workers.values()] for _ in range(rounds)
+                [workers[library].ask(row.name, budget) for library in ("hyperfold", peer)]
+                for _ in range(rounds)
             ]
             ours, theirs = map(statistics.median, zip(*turns, strict=True))
             # A machine's speed drifts, so each turn is compared with the one beside it.
             ratios = sorted(other / own for own, other in turns)
             quartiles = f"{ratios[rounds // 4]:.2f}-{ratios[3 * rounds // 4]:.2f}"
             print(
-                f"{row.name:44}{_time(ours):>14}{_time(theirs):>14}"
+                f"{row.name:44}{_time(ours):>14}{peer:>7}{_time(theirs):>13}"
                 f"{statistics.median(ratios):>14.2f}{quartiles:>14}",
                 flush=True,
             )

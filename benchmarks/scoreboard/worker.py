@@ -2,21 +2,26 @@
 
 from __future__ import annotations
 
+import functools
 import json
 import sys
 import timeit
 
-from scoreboard.rows import Row, error_of, function_of, rows
+from scoreboard.rows import Row, error_of, prepare, rows
+
+prepared = functools.lru_cache(maxsize=1)(prepare)
 
 
-def seconds_per_call(library: str, row: Row, budget: float) -> float:
+def seconds_per_call(library: str, row: Row, budget: float) -> float | None:
     """The best of several runs that together take about `budget` seconds."""
-    inputs = row.inputs()
+    if (found := prepared(library, row)) is None:
+        return None
+    function, inputs = found
     names = {f"x{index}": array for index, array in enumerate(inputs)}
-    timer = timeit.Timer(
-        f"f({', '.join(names)})", globals=names | {"f": function_of(library, row.function)}
-    )
-    timer.timeit(1)
+    timer = timeit.Timer(f"f({', '.join(names)})", globals=names | {"f": function})
+    once = timer.timeit(1)
+    if once > budget:
+        return once
     once = min(timer.repeat(2, 1))
     number = max(1, round(budget / 10 / once))
     repeats = max(2, min(10, round(budget / (number * once))))
@@ -32,6 +37,14 @@ def describe(library: str) -> str:
             f"{hyperfold.__version__} ({kernel.plugin}, "
             f"{hyperfold.default_context().effective_cpu_threads} threads)"
         )
+    if library == "torch":
+        import torch
+
+        return f"{torch.__version__} ({torch.get_num_threads()} threads)"
+    if library == "scipy":
+        import scipy
+
+        return scipy.__version__
     import numpy
     import threadpoolctl
 
@@ -51,7 +64,8 @@ def main(library: str) -> None:
         if budget > 0:
             answer = seconds_per_call(library, row, budget)
         else:
-            answer = error_of(row, row.inputs(), function_of(library, row.function)(*row.inputs()))
+            function, inputs = prepared(library, row)
+            answer = error_of(row, inputs, function(*inputs))
         print(json.dumps(answer), flush=True)
 
 
