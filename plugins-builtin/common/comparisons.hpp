@@ -32,12 +32,16 @@ struct VectorEqual {
   }
 };
 
+[[noreturn]] inline void refuse_cutoff() {
+  refuse("rcond holds a negative number or NaN; expected 0 or more");
+}
+
 template <class T>
 struct TruncateSpectrum {
   static void run(const Call&, Vector<const T> values, const T& rcond, Vector<T> divisors,
                   Index& rank, T& full_rank) {
     if (!(rcond >= 0)) {
-      refuse("rcond holds a negative number or NaN; expected 0 or more");
+      refuse_cutoff();
     }
     rank = 0;
     for (Index i = 0; i < values.size; ++i) {

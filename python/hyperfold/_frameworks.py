@@ -65,6 +65,7 @@ class Framework:
     """
 
     noun: str
+    type_name: str
     converter: str
 
     def owns(self, value: object) -> bool:
@@ -92,6 +93,7 @@ class Framework:
 
 class Torch(Framework):
     noun = "PyTorch tensor"
+    type_name = "torch.Tensor"
     converter = "torch.as_tensor"
 
     def owns(self, value: object) -> bool:
@@ -162,7 +164,7 @@ class Torch(Framework):
 
 
 class CuPy(Framework):
-    noun = "CuPy array"
+    noun = type_name = "CuPy array"
     converter = "cupy.asarray"
 
     def owns(self, value: object) -> bool:
@@ -197,7 +199,7 @@ class CuPy(Framework):
 class Dlpack(Framework):
     """DeviceArrays, and the arrays of any other producer on a CUDA device."""
 
-    noun = "DeviceArray"
+    noun = type_name = "DeviceArray"
     converter = "hyperfold.cuda.to_device"
 
     def owns(self, value: object) -> bool:
@@ -220,8 +222,6 @@ class Dlpack(Framework):
             view = value._view
         else:
             view = borrow_dlpack(where, value, context)
-        if view.dtype not in dtypes:
-            raise _dtypes.wrong_dtype(where, name, np.dtype(view.dtype))
         view.framework = self
         return view
 

@@ -14,7 +14,7 @@ import numpy as np
 
 from hyperfold import _core, _dtypes
 from hyperfold._core import View
-from hyperfold._frameworks import TORCH, Framework, borrow_dlpack, framework_of
+from hyperfold._frameworks import Framework, borrow_dlpack, framework_of
 from hyperfold._literals import SEQUENCES, Literal, is_number
 
 ANY_DTYPE = _dtypes.FLOATING + _dtypes.INDEXING
@@ -64,8 +64,7 @@ def borrow_output(
 ) -> View:
     """A view of memory that the results can be written straight into."""
     if not (framework.owns(out) if framework is not None else isinstance(out, np.ndarray)):
-        expected = "numpy.ndarray" if framework is None else framework.noun
-        expected = "torch.Tensor" if framework is TORCH else expected
+        expected = "numpy.ndarray" if framework is None else framework.type_name
         raise TypeError(
             f"{label}: {name} is a {_type_name(out)}; expected a {expected}, like the operands"
         )
@@ -116,15 +115,11 @@ def borrow_array(
     if type(value) is np.ndarray:
         return _borrow_ndarray(where, name, value, dtypes, may_copy)
     if (framework := framework_of(value)) is not None:
-        return _uncopied(
-            where, framework.borrow(label, name, value, dtypes, may_copy, context), may_copy
-        )
+        view = framework.borrow(label, name, value, dtypes, may_copy, context)
+        return _checked_export(where, name, view, dtypes, may_copy)
     _refuse_masked_or_sparse(where, name, value)
     if hasattr(value, "__dlpack__") and not isinstance(value, np.ndarray):
-        view = borrow_dlpack(where, value, context)
-        if view.dtype not in dtypes:
-            raise _dtypes.wrong_dtype(where, name, np.dtype(view.dtype))
-        return _uncopied(where, view, may_copy)
+        return _checked_export(where, name, borrow_dlpack(where, value, context), dtypes, may_copy)
     array = _as_array(where, value)
     if array.dtype.kind in "OSU" and not isinstance(value, np.ndarray):
         raise TypeError(
@@ -135,7 +130,11 @@ def borrow_array(
     return view
 
 
-def _uncopied(where: str, view: View, may_copy: bool) -> View:
+def _checked_export(
+    where: str, name: str, view: View, dtypes: tuple[str, ...], may_copy: bool
+) -> View:
+    if view.dtype not in dtypes:
+        raise _dtypes.wrong_dtype(where, name, np.dtype(view.dtype))
     if view.copied and not may_copy:
         raise ValueError(f"{where} can only be exported as a copy, which copy=False forbids")
     return view

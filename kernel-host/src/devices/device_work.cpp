@@ -115,9 +115,7 @@ void DeviceWork::release_to(std::size_t depth) noexcept {
 
 Tensor DeviceWork::mirror(const Tensor& far) {
   const Span span = span_of(far);
-  Tensor near = far;
-  near.location = DataLocation::CudaDevice;
-  near.device = device_.id;
+  Tensor near = far.on_device(device_.id);
   near.data = offset(acquire(device_.memory, span.size), -span.first);
   if (far.imaginary != nullptr) {
     near.imaginary = offset(acquire(device_.memory, span.size), -span.first);

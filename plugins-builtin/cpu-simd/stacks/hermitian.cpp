@@ -36,8 +36,8 @@ struct Cholesky {
 
   static void run(const Call& call, Batch<Conjugable<T>>, Batch<Matrix<T>>) {
     // If A = Uᴴ U then Aᵀ = Uᵀ (Uᵀ)ᴴ, so the upper factor is the transposed problem's lower one.
-    const hf_view a = call.flag(0) ? transposed(call.view(0)) : call.view(0);
-    const hf_view out = call.flag(0) ? transposed(call.view(1)) : call.view(1);
+    const hf_view a = call.flag(0) ? View{call.view(0)}.transposed() : call.view(0);
+    const hf_view out = call.flag(0) ? View{call.view(1)}.transposed() : call.view(1);
     const Index n = a.extents[0];
     Scratch scratch(call);
     auto* const l = scratch.array<Across<T>>(n * n);
@@ -65,12 +65,9 @@ class Jacobi {
         vectors_(with_vectors ? scratch.array<Across<T>>(n * n) : nullptr) {}
 
   void solve(const Call& call, const Group<T>& group) {
-    hf_view a = call.view(0);
-    if (call.flag(0)) {  // The adjoint has the upper triangle as its lower one.
-      a = transposed(a);
-      a.flags ^= HF_CONJUGATE;
-    }
-    group.gather(a, a_);
+    // The adjoint has the upper triangle as its lower one.
+    const View a{call.view(0)};
+    group.gather(call.flag(0) ? a.adjoint() : a, a_);
     scale_and_mirror();
     for (Index i = 0; vectors_ != nullptr && i < n_ * n_; ++i) {
       vectors_[i] = of_real<T>(broadcast<R>(i % (n_ + 1) == 0 ? 1 : 0));

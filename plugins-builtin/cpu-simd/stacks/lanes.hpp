@@ -225,12 +225,6 @@ void with_size(Index n, const Body& body) {
   }
 }
 
-inline hf_view transposed(hf_view view) {
-  std::swap(view.extents[0], view.extents[1]);
-  std::swap(view.strides[0], view.strides[1]);
-  return view;
-}
-
 /// For a kernel whose first operand is the stack, and whose scratch is `matrices` of those.
 template <class T>
 Rejection assess_stack(const Call& call, hf_assessment& needs, Index matrices) {

@@ -1,6 +1,7 @@
 #include "job.hpp"
 
 #include "common/cholesky.hpp"
+#include "common/comparisons.hpp"
 #include "common/spectra.hpp"
 #include "libraries.hpp"
 
@@ -30,8 +31,7 @@ Index read(const sdk::Call& call, void* address) {
     case Fault::PivotOutOfRange:
       sdk::refuse("pivot ", step, " is ", read(call, item_of(View{call.view(1)}[step], item)),
                   "; expected a row from 0 to ", call.extent(0, 0) - 1);
-    case Fault::NegativeCutoff:
-      sdk::refuse("rcond holds a negative number or NaN; expected 0 or more");
+    case Fault::NegativeCutoff: common::refuse_cutoff();
     default:
       throw sdk::Failure(HF_BACKEND_FAILURE, sdk::concat("cuSOLVER refused argument ", step));
   }
