@@ -10,8 +10,10 @@ void add_reductions(Registry& registry);
 void add_products(Registry& registry);
 void add_lu(Registry& registry);
 void add_cholesky(Registry& registry);
-void add_stacked_elimination(Registry& registry);
-void add_stacked_hermitian(Registry& registry);
+void add_qr(Registry& registry);
+void add_spectra(Registry& registry);
+void add_small(Registry& registry);
+void add_stacks(Registry& registry);
 
 /// How many threads `work` multiply-adds in T can keep busy.
 template <class T>

@@ -9,6 +9,8 @@ HYPERFOLD_PLUGIN(registry) {
   simd::add_products(registry);
   simd::add_lu(registry);
   simd::add_cholesky(registry);
-  simd::add_stacked_elimination(registry);
-  simd::add_stacked_hermitian(registry);
+  simd::add_qr(registry);
+  simd::add_spectra(registry);
+  simd::add_small(registry);
+  simd::add_stacks(registry);
 }

@@ -4,6 +4,7 @@
 #include "common/triangular.hpp"
 #include "lu/factor.hpp"
 #include "stacks/lanes.hpp"
+#include "stacks/stacks.hpp"
 
 namespace simd {
 namespace {

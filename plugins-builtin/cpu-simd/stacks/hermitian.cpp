@@ -2,6 +2,7 @@
 #include "common/cholesky.hpp"
 #include "common/spectra.hpp"
 #include "stacks/lanes.hpp"
+#include "stacks/stacks.hpp"
 
 namespace simd {
 namespace {

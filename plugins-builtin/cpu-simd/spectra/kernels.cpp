@@ -1,0 +1,7 @@
+#include "kernels.hpp"
+
+namespace simd {
+
+void add_spectra(Registry& /*registry*/) {}
+
+}  // namespace simd
