@@ -1,1 +1,1 @@
-"""Times Hyperfold's public calls beside NumPy's. Run it with `./dev bench`."""
+"""Times Hyperfold's public calls beside the fastest peer's. Run it with `./dev bench`."""

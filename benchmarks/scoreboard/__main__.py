@@ -1,118 +1,146 @@
-"""Runs the libraries in alternation, each in its own process, and prints the table."""
+"""Times Hyperfold's public calls beside the fastest of NumPy, SciPy and PyTorch."""
 
 from __future__ import annotations
 
 import argparse
+import contextlib
+import dataclasses
 import json
 import os
 import re
-import signal
-import statistics
-import subprocess
-import sys
+from pathlib import Path
 from typing import Any
 
-from scoreboard.rows import rows
+from tqdm import tqdm
+
+from scoreboard import budgets, machine, tables
+from scoreboard.processes import QUICK, THOROUGH, Effort, Worker, alternate, fastest
+from scoreboard.rows import GROUPS, Group, Row
 
 PEERS = ("numpy", "scipy", "torch")
 ERROR_BOUND = 30
+FORMAT_VERSION = 1
 
 
-class Worker:
-    """A library's process. It is stopped between turns, so that its idle threads cannot spin."""
-
-    def __init__(self, library: str, threads: int) -> None:
-        # Where these are set for an old OpenBLAS's sake, they keep NumPy from its best kernels.
-        environment = {
-            k: v
-            for k, v in os.environ.items()
-            if k not in ("OPENBLAS_CORETYPE", "OPENBLAS_L2_SIZE")
-        }
-        for name in (
-            "HYPERFOLD_NUM_THREADS",
-            "OPENBLAS_NUM_THREADS",
-            "OMP_NUM_THREADS",
-            "MKL_NUM_THREADS",
-        ):
-            environment[name] = str(threads)
-        if library == "hyperfold":
-            environment["OPENBLAS_NUM_THREADS"] = "1"
-        self._process = subprocess.Popen(
-            [sys.executable, "-m", "scoreboard.worker", library],
-            stdin=subprocess.PIPE,
-            stdout=subprocess.PIPE,
-            text=True,
-            env=environment,
-        )
-        self.description = self._answer()
-
-    def _answer(self) -> Any:
-        line = self._process.stdout.readline()
-        if not line:
-            raise SystemExit("a library's process ended early")
-        self._process.send_signal(signal.SIGSTOP)
-        return json.loads(line)
-
-    def ask(self, row: str, budget: float) -> Any:
-        """Seconds for one call (None if there is none) or, with no budget, its scaled error."""
-        self._process.send_signal(signal.SIGCONT)
-        print(json.dumps([row, budget]), file=self._process.stdin, flush=True)
-        return self._answer()
-
-    def close(self) -> None:
-        self._process.kill()
-        self._process.communicate()
+def _options() -> argparse.Namespace:
+    parser = argparse.ArgumentParser(prog="./dev bench", description=__doc__)
+    add = parser.add_argument
+    add(
+        "--filter",
+        type=re.compile,
+        default="",
+        metavar="REGEX",
+        help='matched with "GROUP: ROW", and with "budgets" for the figures that have no peer',
+    )
+    add("--list", action="store_true", help="name the rows, and time nothing")
+    add("--quick", action="store_true", help="one short turn for each row")
+    add("--threads", type=int, default=len(os.sched_getaffinity(0)))
+    add("--avx2", action="store_true", help="hold every library to AVX2")
+    add(
+        "--output",
+        type=Path,
+        default=Path("build/scoreboard"),
+        metavar="FOLDER",
+        help="where scoreboard.json, .md and .svg go (default: %(default)s)",
+    )
+    add("--compare", type=Path, nargs=2, metavar="JSON", help="compare two runs, and time nothing")
+    return parser.parse_args()
 
 
-def _time(seconds: float) -> str:
-    return f"{seconds * 1e3:.2f} ms" if seconds >= 1e-3 else f"{seconds * 1e6:.3f} µs"
+def _read(path: Path) -> tables.Run:
+    try:
+        run = json.loads(path.read_text())
+    except (OSError, ValueError) as error:
+        raise SystemExit(f"{path}: {error}") from None
+    if not isinstance(run, dict) or run.get("format_version") != FORMAT_VERSION:
+        raise SystemExit(f"{path}: expected a scoreboard of format version {FORMAT_VERSION}")
+    return run
 
 
-def _fastest_peer(workers: dict[str, Worker], row: str, budget: float) -> str:
-    """Two turns each, since a first call may be slow; one, for a peer that is far behind."""
-    times = {peer: seconds for peer in PEERS if (seconds := workers[peer].ask(row, budget))}
-    for peer, seconds in times.items():
-        if seconds < 0.1 or seconds < 3 * min(times.values()):
-            times[peer] = min(seconds, workers[peer].ask(row, budget))
-    return min(times, key=times.__getitem__)
+def _measure(ours: Worker, peers: list[Worker], row: Row, effort: Effort) -> dict[str, Any]:
+    if not (error := ours.scaled_error(row)) <= ERROR_BOUND:
+        raise SystemExit(f"{row.name}: the scaled error is {error}")
+    peer = fastest(peers, row, effort)
+    return {
+        "name": row.name,
+        "function": row.function,
+        "dtype": row.dtype,
+        "operands": row.operands,
+        "peer": peer.library,
+        **alternate((ours, row), (peer, row), effort),
+    }
+
+
+def _line(row: dict[str, Any], floor: float) -> str:
+    quartiles = "-".join(map(tables.figure, row["quartiles"]))
+    return (
+        f"{row['name']:46}{tables.duration(row['seconds']):>13}{row['peer']:>7}"
+        f"{tables.duration(row['other_seconds']):>13}{tables.figure(row['ratio']):>8}"
+        f"{quartiles:>12}{'  under the floor' if tables.misses(row, floor) else ''}"
+    )
+
+
+def _run(groups: list[Group], options: argparse.Namespace) -> tables.Run:
+    effort = QUICK if options.quick else THOROUGH
+    run: tables.Run = {
+        "format_version": FORMAT_VERSION,
+        "machine": machine.describe(options.threads, options.avx2),
+        "groups": [],
+        "budgets": [],
+    }
+    with contextlib.ExitStack() as stack:
+        ours, *peers = workers = [
+            stack.enter_context(contextlib.closing(Worker(name, options.threads, options.avx2)))
+            for name in ("hyperfold", *PEERS)
+        ]
+        run["libraries"] = {worker.library: worker.description for worker in workers}
+        print(tables.machine_line(run))
+        print(f"\n{'':46}{'hyperfold':>13}{'fastest peer':>20}{'ratio':>8}{'quartiles':>12}")
+        total = sum(len(group.rows) for group in groups)
+        progress = stack.enter_context(tqdm(total=total, unit="row", leave=False, disable=None))
+        for group in groups:
+            rows = []
+            for row in group.rows:
+                progress.set_description(row.name)
+                rows.append(_measure(ours, peers, row, effort))
+                progress.write(_line(rows[-1], group.floor))
+                progress.update()
+            run["groups"].append(vars(group) | {"rows": rows})
+        if options.filter.search("budgets"):
+            progress.set_description("budgets")
+            for budget in budgets.measure(ours, run["machine"], effort):
+                run["budgets"].append(budget)
+                progress.write(f"{budget['name']:79}{budget['value']:8.2f}{budget['unit']}")
+    return run
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(prog="./dev bench", description=__doc__)
-    parser.add_argument("--filter", default="", help="a regular expression for the rows' names")
-    parser.add_argument("--threads", type=int, default=len(os.sched_getaffinity(0)))
-    parser.add_argument("--quick", action="store_true", help="one short round for each row")
-    arguments = parser.parse_args()
-    rounds, budget = (1, 0.05) if arguments.quick else (7, 0.03)
+    options = _options()
+    if options.compare:
+        print(tables.comparison(*map(_read, options.compare)))
+        return
+    groups = []
+    for group in GROUPS:
+        rows = [row for row in group.rows if options.filter.search(f"{group.title}: {row.name}")]
+        if rows:
+            groups.append(dataclasses.replace(group, rows=tuple(rows)))
+    if not groups and not options.filter.search("budgets"):
+        raise SystemExit(f"no row matches {options.filter.pattern!r}; --list names them all")
+    if options.list:
+        print(*(f"{group.title}: {row.name}" for group in groups for row in group.rows), sep="\n")
+        return
 
-    workers: dict[str, Worker] = {}
-    try:
-        for library in ("hyperfold", *PEERS):
-            workers[library] = Worker(library, arguments.threads)
-            print(library, workers[library].description)
-        print(f"\n{'':44}{'hyperfold':>14}{'fastest peer':>20}{'peer / ours':>14}{'quartiles':>14}")
-        for row in rows():
-            if not re.search(arguments.filter, row.name):
-                continue
-            if not (error := workers["hyperfold"].ask(row.name, 0)) <= ERROR_BOUND:
-                raise SystemExit(f"{row.name}: the scaled error is {error}")
-            peer = _fastest_peer(workers, row.name, budget)
-            turns = [
-                [workers[library].ask(row.name, budget) for library in ("hyperfold", peer)]
-                for _ in range(rounds)
-            ]
-            ours, theirs = map(statistics.median, zip(*turns, strict=True))
-            # A machine's speed drifts, so each turn is compared with the one beside it.
-            ratios = sorted(other / own for own, other in turns)
-            quartiles = f"{ratios[rounds // 4]:.2f}-{ratios[3 * rounds // 4]:.2f}"
-            print(
-                f"{row.name:44}{_time(ours):>14}{peer:>7}{_time(theirs):>13}"
-                f"{statistics.median(ratios):>14.2f}{quartiles:>14}",
-                flush=True,
-            )
-    finally:
-        for worker in workers.values():
-            worker.close()
+    options.output.mkdir(parents=True, exist_ok=True)
+    run = _run(groups, options)
+    path = options.output / "scoreboard.json"
+    path.write_text(json.dumps(run, indent=1) + "\n")
+    path.with_suffix(".md").write_text(tables.markdown(run))
+    if groups:
+        from scoreboard import chart
+
+        chart.draw(run, path.with_suffix(".svg"))
+        print(f"\n{tables.summary(run)}")
+    print(f"\nThe results are in {options.output}")
 
 
 if __name__ == "__main__":

@@ -1,91 +1,134 @@
-"""What is timed. Each row builds the same random inputs in every library's process."""
+"""What is timed, in groups that each have a target and a floor."""
 
 from __future__ import annotations
 
-import importlib
-from collections.abc import Callable, Iterator
+import itertools
+import math
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
-from typing import Any
-
-import numpy as np
 
 DTYPES = ("float32", "float64", "complex64", "complex128")
+STACK = 10_000
+Shape = tuple[int, ...]
 
 
 @dataclass(frozen=True)
 class Row:
     function: str
     dtype: str
-    shapes: tuple[tuple[int, ...], ...]
+    shapes: tuple[Shape, ...] = ()
+    #: The position of an operand that is passed as a transposed view.
+    transposed: int | None = None
+
+    @property
+    def operands(self) -> str:
+        return " ".join(
+            "x".join(map(str, shape)) + ("T" if index == self.transposed else "")
+            for index, shape in enumerate(self.shapes)
+        )
 
     @property
     def name(self) -> str:
-        shapes = " ".join("x".join(map(str, shape)) for shape in self.shapes)
-        return f"{self.function} {self.dtype} {shapes}"
-
-    def inputs(self) -> list[np.ndarray[Any, Any]]:
-        generator = np.random.default_rng(0)
-        arrays = []
-        for shape in self.shapes:
-            array = generator.standard_normal(shape)
-            if self.dtype.startswith("complex"):
-                array = array + 1j * generator.standard_normal(shape)
-            if self.function in ("cholesky", "eigh"):
-                array = array @ _adjoint(array) + np.eye(shape[-1])
-            arrays.append(array.astype(self.dtype))
-        return arrays
+        return f"{self.function} {self.dtype} {self.operands}".rstrip()
 
 
-def _adjoint(a: Any) -> Any:
-    return np.swapaxes(a, -1, -2).conj()
+@dataclass(frozen=True)
+class Group:
+    """`target` is for the geometric mean of the rows' ratios, and `floor` for each of them."""
+
+    title: str
+    target: float | None
+    floor: float
+    rows: tuple[Row, ...]
 
 
-def rows() -> Iterator[Row]:
-    for dtype in DTYPES:
-        yield Row("add", dtype, ((8,), (8,)))
-        for n in (4, 32, 256, 1024):
-            yield Row("matmul", dtype, ((n, n), (n, n)))
-        yield Row("matmul", dtype, ((1024, 1024), (1024,)))
-        for n in (4, 32, 256, 1024):
-            yield Row("solve", dtype, ((n, n), (n,)))
-        for n in (2, 4, 8, 16):
-            yield Row("solve", dtype, ((10_000, n, n), (10_000, n, 1)))
-            for function in ("inv", "det", "cholesky", "eigh"):
-                yield Row(function, dtype, ((10_000, n, n),))
+def _square(functions: Iterable[str], sizes: Iterable[int], *batch: int) -> Iterator[Row]:
+    for function, n, dtype in itertools.product(functions, sizes, DTYPES):
+        matrix = (*batch, n, n)
+        side = (*batch, n, 1) if batch else (n,)
+        second = {"matmul": [matrix], "sandwich": [matrix], "solve": [side]}.get(function, [])
+        yield Row(function, dtype, (matrix, *second))
 
 
-def prepare(library: str, row: Row) -> tuple[Callable[..., Any], list[Any]] | None:
-    """The library's function and its own form of the inputs; None if it has no such function."""
-    package = importlib.import_module("scipy.linalg" if library == "scipy" else library)
-    homes = (package, getattr(package, "linalg", None))
-    # torch.solve and torch.cholesky are not those of torch.linalg.
-    found = [getattr(home, row.function) for home in homes if hasattr(home, row.function)]
-    if not found:
-        return None
-    return found[-1 if library == "torch" else 0], [
-        package.from_numpy(array) if library == "torch" else array for array in row.inputs()
-    ]
+def _products() -> Iterator[Row]:
+    yield from _square(["matmul"], (32, 67, 128, 256, 511, 1024, 2048))
+    for shapes, transposed in (
+        (((512, 512), (512, 512)), 0),
+        (((512, 512), (512, 512)), 1),
+        (((2000, 2000), (2000, 16)), None),
+        (((16, 2000), (2000, 2000)), None),
+        (((2000, 16), (16, 2000)), None),
+        (((32, 50_000), (50_000, 32)), 0),
+        (((128, 128), (128,)), None),
+        (((1024, 1024), (1024,)), None),
+        (((1024, 1024), (1024,)), 0),
+    ):
+        yield from (Row("matmul", dtype, shapes, transposed) for dtype in DTYPES)
 
 
-def error_of(row: Row, inputs: list[Any], result: Any) -> float:
-    """The result's error in units of n·ε, found by another route than the timed one."""
-    wide = [array.astype(np.result_type(array, np.float64)) for array in inputs]
-    a, b = wide[0], wide[-1]
-    largest = np.abs(a).max()
-    match row.function:
-        case "add":
-            residual, scale = result - a - b, largest + np.abs(b).max()
-        case "matmul":
-            residual, scale = result - a @ b, largest * np.abs(b).max()
-        case "solve":
-            residual, scale = a @ result - b, largest * np.abs(result).max()
-        case "inv":
-            residual, scale = a @ result - np.eye(a.shape[-1]), largest * np.abs(result).max()
-        case "det":
-            residual, scale = result - np.linalg.det(a), np.abs(result).max()
-        case "cholesky":
-            residual, scale = result @ _adjoint(result) - a, largest
-        case _:
-            values, vectors = result
-            residual, scale = a @ vectors - vectors * values[..., None, :], largest
-    return float(np.abs(residual).max() / (scale * a.shape[-1] * np.finfo(row.dtype).eps))
+def _elementwise() -> Iterator[Row]:
+    for size, dtype in itertools.product((10**3, 10**5, 10**7), DTYPES):
+        for function in ("add", "multiply", "divide", "inner"):
+            yield Row(function, dtype, ((size,), (size,)))
+        for function in ("scale", "sqrt", "sum", "norm"):
+            yield Row(function, dtype, ((size,),))
+        if dtype.startswith("complex"):
+            yield Row("conjugate", dtype, ((size,),))
+        side = round(math.sqrt(math.sqrt(size)))
+        yield Row("kron", dtype, ((side, side), (side, side)))
+        yield Row("partial_trace", dtype, ((side**2, side**2),))
+
+
+_SMALL, _STACKED = (2, 3, 4, 8), (2, 3, 4, 8, 16)
+_GROUPS = (
+    ("One call: add", 1.2, 1.0, (Row("add", dtype, ((8,), (8,))) for dtype in DTYPES)),
+    (
+        "One small matrix",
+        4,
+        1.5,
+        _square(("matmul", "solve", "inv", "cholesky", "eigh"), _SMALL),
+    ),
+    (
+        "Stacks: solvers, eigh, expm",
+        10,
+        3,
+        _square(("solve", "inv", "det", "cholesky", "eigh", "expm"), _STACKED, STACK),
+    ),
+    (
+        "Stacks: products, qr, svd",
+        4,
+        1.2,
+        _square(("matmul", "sandwich", "qr", "svd"), _STACKED, STACK),
+    ),
+    ("Large matmul", 1.2, 0.95, _products()),
+    (
+        "Large solvers, qr, expm",
+        1.5,
+        1.0,
+        _square(("solve", "inv", "cholesky", "qr", "expm"), (32, 100, 512, 2048)),
+    ),
+    ("Large eigh, svd, eig", 1.2, 0.8, _square(("eigh", "svd", "eig"), (32, 100, 256, 1024))),
+    ("Elementwise and reductions", 2, 0.95, _elementwise()),
+    (
+        "Half-precision matmul",
+        None,
+        1.0,
+        (
+            Row("matmul", dtype, ((n, n), (n, n)))
+            for n in (256, 1024)
+            for dtype in ("float16", "bfloat16")
+        ),
+    ),
+    (
+        "Examples",
+        3,
+        1.2,
+        (
+            Row("kalman_tracks", "float64"),
+            Row("mmse_detection", "complex64"),
+            Row("gaussian_process", "float64"),
+            Row("entanglement", "complex128"),
+        ),
+    ),
+)
+GROUPS = tuple(Group(title, target, floor, tuple(rows)) for title, target, floor, rows in _GROUPS)

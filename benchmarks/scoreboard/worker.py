@@ -1,4 +1,4 @@
-"""One library's process. It reads a row's name from each line of input, and answers with JSON."""
+"""One library's process. Each line of input is a row and a time budget; it answers in JSON."""
 
 from __future__ import annotations
 
@@ -7,7 +7,9 @@ import json
 import sys
 import timeit
 
-from scoreboard.rows import Row, error_of, prepare, rows
+from scoreboard.calls import prepare
+from scoreboard.checks import error_of
+from scoreboard.rows import Row
 
 prepared = functools.lru_cache(maxsize=1)(prepare)
 
@@ -32,7 +34,8 @@ def describe(library: str) -> str:
     if library == "hyperfold":
         import hyperfold
 
-        kernel = hyperfold.default_context().explain(hyperfold.matmul, [[1.0]], [[1.0]])
+        square = [[1.0] * 256] * 256
+        kernel = hyperfold.default_context().explain(hyperfold.matmul, square, square)
         return (
             f"{hyperfold.__version__} ({kernel.plugin}, "
             f"{hyperfold.default_context().effective_cpu_threads} threads)"
@@ -40,7 +43,8 @@ def describe(library: str) -> str:
     if library == "torch":
         import torch
 
-        return f"{torch.__version__} ({torch.get_num_threads()} threads)"
+        kernels = torch.backends.cpu.get_cpu_capability()
+        return f"{torch.__version__} ({kernels} kernels, {torch.get_num_threads()} threads)"
     if library == "scipy":
         import scipy
 
@@ -56,16 +60,15 @@ def describe(library: str) -> str:
 
 
 def main(library: str) -> None:
-    by_name = {row.name: row for row in rows()}
     print(json.dumps(describe(library)), flush=True)
     for line in sys.stdin:
-        name, budget = json.loads(line)
-        row = by_name[name]
+        (function, dtype, shapes, transposed), budget = json.loads(line)
+        row = Row(function, dtype, tuple(map(tuple, shapes)), transposed)
         if budget > 0:
             answer = seconds_per_call(library, row, budget)
         else:
-            function, inputs = prepared(library, row)
-            answer = error_of(row, inputs, function(*inputs))
+            call, inputs = prepared(library, row)
+            answer = error_of(row, inputs, call(*inputs))
         print(json.dumps(answer), flush=True)
 
 

@@ -1,0 +1,102 @@
+"""A row's inputs, which are the same in every process, and each library's way to compute it."""
+
+from __future__ import annotations
+
+import functools
+import importlib
+import math
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from scoreboard import examples
+from scoreboard.rows import Row, Shape
+
+ALPHA = 1.5
+
+# Where a peer's function of the same meaning has another name.
+_NAMES = {
+    "numpy": {"inner": "vecdot", "scale": "multiply"},
+    "torch": {
+        "inner": "vecdot",
+        "scale": "multiply",
+        "conjugate": "conj_physical",
+        "expm": "matrix_exp",
+    },
+}
+
+
+@functools.lru_cache(maxsize=2)
+def _gaussian(shape: Shape, dtype: str, seed: int) -> Any:
+    generator = np.random.default_rng(seed)
+    if dtype.startswith("complex"):
+        return generator.standard_normal((*shape, 2), np.finfo(dtype).dtype).view(dtype)[..., 0]
+    if dtype == "bfloat16":
+        importlib.import_module("ml_dtypes")
+    return generator.standard_normal(shape).astype(dtype)
+
+
+def adjoint(a: Any) -> Any:
+    return a.mT.conj()
+
+
+def inputs_of(row: Row) -> list[Any]:
+    arrays = [
+        _gaussian(shape[::-1], row.dtype, seed).T
+        if seed == row.transposed
+        else _gaussian(shape, row.dtype, seed)
+        for seed, shape in enumerate(row.shapes)
+    ]
+    a = arrays[0]
+    n = a.shape[-1]
+    match row.function:
+        case "eigh":
+            return [a + adjoint(a)]
+        case "cholesky":
+            hermitian = a + adjoint(a)
+            dominant = 1 + abs(hermitian).sum(-1).max()
+            return [hermitian + dominant * np.eye(n, dtype=a.dtype)]
+        case "expm":
+            return [a / math.sqrt(n)]
+        case "sqrt":
+            return [a if np.iscomplexobj(a) else abs(a)]
+        case "scale":
+            return [a, ALPHA]
+    return arrays
+
+
+def _function(library: str, row: Row) -> Callable[..., Any] | None:
+    package = importlib.import_module("scipy.linalg" if library == "scipy" else library)
+    side = math.isqrt(row.shapes[0][-1])
+    match library, row.function:
+        case "hyperfold", "partial_trace":
+            return functools.partial(package.partial_trace, dims=(side, side), keep=0)
+        case "numpy", "partial_trace":
+            return lambda a: a.reshape((side,) * 4).trace(axis1=1, axis2=3)
+        case "torch", "partial_trace":
+            return lambda a: a.view((side,) * 4).diagonal(dim1=1, dim2=3).sum(-1)
+        case "numpy" | "torch", "sandwich":
+            return lambda a, b: a @ b @ adjoint(a)
+        case "scipy", "cholesky":
+            return functools.partial(package.cholesky, lower=True)
+    name = _NAMES.get(library, {}).get(row.function, row.function)
+    # torch.solve and torch.cholesky are not those of torch.linalg.
+    linalg = getattr(package, "linalg", None)
+    homes = (linalg, package) if library == "torch" else (package, linalg)
+    return next((getattr(home, name) for home in homes if hasattr(home, name)), None)
+
+
+def prepare(library: str, row: Row) -> tuple[Callable[..., Any], list[Any]] | None:
+    """The library's function and its own form of the inputs; None if it has no such function."""
+    if not row.shapes:
+        return examples.prepare(library, row.function)
+    if (function := _function(library, row)) is None:
+        return None
+    if row.dtype == "bfloat16" and library != "hyperfold":
+        row = Row(row.function, "float16", row.shapes)
+    inputs = inputs_of(row)
+    if library == "torch":
+        torch = importlib.import_module("torch")
+        inputs = [torch.from_numpy(x) if isinstance(x, np.ndarray) else x for x in inputs]
+    return function, inputs
