@@ -39,6 +39,15 @@ enum class Problem : std::uint8_t {
   Hermitian,
 };
 
+/// The exponent of the power of two that makes a finite matrix safe to work on.
+template <class R>
+int shift_into_range(R largest, Problem problem) {
+  constexpr int range = std::numeric_limits<R>::max_exponent;
+  const int limit = problem == Problem::Qr ? range - std::numeric_limits<R>::digits - 8 : range / 5;
+  const int exponent = largest > 0 ? std::ilogb(largest) : 0;
+  return std::clamp(exponent, -limit, limit) - exponent;
+}
+
 /// A column-major copy, scaled by a power of two if its elements are so large or small that working
 /// on them could leave the range.
 template <class T>
@@ -57,13 +66,7 @@ class WorkingCopy {
       finite_ = finite_ && is_finite(element);
       largest = std::max(largest, largest_part(element));
     }
-    if (finite_ && largest > 0) {
-      constexpr int range = std::numeric_limits<Real<T>>::max_exponent;
-      const int limit =
-          problem == Problem::Qr ? range - std::numeric_limits<Real<T>>::digits - 8 : range / 5;
-      const int exponent = std::ilogb(largest);
-      shift_ = std::clamp(exponent, -limit, limit) - exponent;
-    }
+    shift_ = finite_ ? shift_into_range(largest, problem) : 0;
     for (T& element : shift_ != 0 ? elements : std::span<T>()) {
       element = scale_by_power_of_two(element, shift_);
     }

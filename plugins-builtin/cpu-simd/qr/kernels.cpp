@@ -1,7 +1,109 @@
 #include "kernels.hpp"
 
-namespace simd {
+#include "common/working_copy.hpp"
+#include "copy.hpp"
+#include "qr/blocks.hpp"
 
-void add_qr(Registry& /*registry*/) {}
+namespace simd {
+namespace {
+
+/// The largest real or imaginary part; NaN if there is one.
+template <class T>
+Real<T> largest_part_of(Matrix<T> a) {
+  using Ints = IntVec<T>;
+  const auto larger = [](Ints x, Ints y) { return x > y ? x : y; };
+  // Non-negative floats, NaN included, are ordered like their bits.
+  Ints largest{};
+  for (Index i = 0; i < a.rows; ++i) {
+    for_each_vector<T>(a.columns, [&](Index j, auto access) {
+      largest = larger(largest, std::bit_cast<Ints>(absolute(access.load(&a(i, 0) + j))));
+    });
+  }
+  return std::bit_cast<Real<T>>(Bits<T>{fold_lanes(largest, larger)[0]});
+}
+
+template <class T>
+void rescale(Vector<T> x, int shift) {
+  for (Index i = 0; shift != 0 && i < x.size; ++i) {
+    x[i] = scale_by_power_of_two(x[i], shift);
+  }
+}
+
+/// Leaves the compact form in `work`, which has contiguous rows, and fills `q` unless it has no
+/// columns. A matrix that is not finite gives NaN.
+template <class T>
+void decompose(const Call& call, Conjugable<T> a, Matrix<T> work, T* tau, Matrix<T> q) {
+  const Index count = std::min(work.rows, work.columns);
+  copy_matrix<T>(call, a, work);
+  const Real<T> largest = largest_part_of(work);
+  if (!std::isfinite(largest)) {
+    fill(work, not_a_number<T>);
+    fill(q, not_a_number<T>);
+    std::fill_n(tau, count, not_a_number<T>);
+    return;
+  }
+  const int shift = common::shift_into_range(largest, common::Problem::Qr);
+  for (Index i = 0; i < work.rows; ++i) {
+    rescale(work.row(i), shift);
+  }
+  Scratch scratch(call);
+  factor_in_blocks(call, scratch, work, tau).expand(for_reflections(call, count, q), q);
+  for (Index i = 0; i < count; ++i) {
+    rescale(work.row(i).from(i), -shift);
+  }
+}
+
+template <class T, int Factor>
+struct Decomposition {
+  static Rejection assess(const Call& call, hf_assessment& needs) {
+    const Index m = call.extent(0, 0);
+    const Index n = call.extent(0, 1);
+    const Index count = std::min(m, n);
+    // Whatever the size, each column costs a few square roots and divisions.
+    return assess_blocked<T>(call, needs,
+                             Factor * static_cast<double>(m * n + 200) * static_cast<double>(count),
+                             m * padded<T>(n) + (2 * m - count) * count);
+  }
+};
+
+template <class T>
+struct Qr : Decomposition<T, 2> {
+  static void run(const Call& call, Conjugable<T> a, Matrix<T> q, Matrix<T> r) {
+    Scratch scratch(call);
+    const Matrix<T> work = padded_matrix<T>(scratch, a.rows(), a.columns());
+    decompose(call, a, work, scratch.array<T>(std::min(work.rows, work.columns)), q);
+    for (Index i = 0; i < r.rows; ++i) {
+      std::fill_n(&work(i, 0), std::min(i, work.columns), T{});
+    }
+    copy_matrix<T>(call, {work.row_range(0, r.rows)}, r);
+  }
+};
+
+template <class T>
+struct QrTriangle : Decomposition<T, 1> {
+  static void run(const Call& call, Conjugable<T> a, Matrix<T> r) { Qr<T>::run(call, a, {}, r); }
+};
+
+template <class T>
+struct QrCompact : Decomposition<T, 1> {
+  static void run(const Call& call, Conjugable<T> a, Matrix<T> h, Contiguous<T> tau) {
+    Scratch scratch(call);
+    const Matrix<T> work = padded_matrix<T>(scratch, a.rows(), a.columns());
+    decompose(call, a, work, tau.data, {});
+    copy_matrix<T>(call, {work}, h.transposed());
+  }
+};
+
+}  // namespace
+
+void add_qr(Registry& registry) {
+  const auto blocked = [](const char* work) {
+    return Algorithm{"blocked Householder QR", work, "m*(n + 2*min(m, n))", HF_BACKWARD_STABLE,
+                     HF_ORDER_UNKNOWN};
+  };
+  registry.add_kernels<Qr>(Numbers{}, "hyperfold.qr", blocked("m*min(m, n)*(n + p)"));
+  registry.add_kernels<QrTriangle>(Numbers{}, "hyperfold.qr_r", blocked("m*n*k"));
+  registry.add_kernels<QrCompact>(Numbers{}, "hyperfold.qr_raw", blocked("m*n*k"));
+}
 
 }  // namespace simd

@@ -1,0 +1,136 @@
+// QR of a tall panel with contiguous columns, halved until it is narrow.
+#pragma once
+
+#include "gemm/gemm.hpp"
+#include "qr/blocks.hpp"
+#include "qr/reflectors.hpp"
+
+namespace simd {
+
+/// out = aᴴ b, for Rows columns of `a` and Columns of `b`, which are whole vectors.
+template <class T, int Rows, int Columns>
+[[gnu::flatten]] void dot_tile(Matrix<T> a, Matrix<T> b, Matrix<T> out) {
+  Vec<T> direct[Rows][Columns]{};
+  Vec<T> crossed[Rows][Columns]{};
+  for (Index k = 0; k < a.rows; k += lanes<T>) {
+    unroll<Columns>([&](int j) {
+      const Vec<T> right = load(b.data + j * b.column_stride + k);
+      unroll<Rows>([&](int i) {
+        const Vec<T> left = load(a.data + i * a.column_stride + k);
+        direct[i][j] = multiply_add(left, right, direct[i][j]);
+        if constexpr (is_complex<T>) {
+          crossed[i][j] = multiply_add(left, swap_parts(right), crossed[i][j]);
+        }
+      });
+    });
+  }
+  unroll<Rows>([&](int i) {
+    unroll<Columns>([&](int j) {
+      if constexpr (is_complex<T>) {
+        const Vec<T> real = direct[i][j] + swap_parts(direct[i][j]);
+        const Vec<T> imag = swap_parts(crossed[i][j]) - crossed[i][j];
+        out(i, j) = sum_lanes<T>(
+            shuffle<[](int lane) { return lane + lane % 2 * width_of<Vec<T>>; }>(real, imag));
+      } else {
+        out(i, j) = sum_lanes<T>(direct[i][j]);
+      }
+    });
+  });
+}
+
+/// out = aᴴ b. With so few columns, packing for gemm would cost as much as the sums.
+template <class T>
+void dot_columns(Matrix<T> a, Matrix<T> b, Matrix<T> out) {
+  constexpr int tall = is_complex<T> ? 4 : 8;
+  for (Index j = 0; j < b.columns;) {
+    const bool pair = j + 2 <= b.columns && a.columns % (tall / 2) == 0;
+    for (Index i = 0; i < a.columns;) {
+      const bool whole = i + tall <= a.columns;
+      (pair    ? dot_tile<T, tall / 2, 2>
+       : whole ? dot_tile<T, tall, 1>
+               : dot_tile<T, 1, 1>)(a.from(0, i), b.from(0, j), out.from(i, j));
+      i += pair ? tall / 2 : whole ? tall : 1;
+    }
+    j += pair ? 2 : 1;
+  }
+}
+
+/// Turns the block's columns into V, with T. Their part of R goes to `r`, on and above its
+/// diagonal.
+template <class T>
+class PanelQr {
+ public:
+  PanelQr(const Call& call, Scratch& scratch, ReflectorBlock<T> block, Matrix<T> r)
+      : call_(call),
+        block_(block),
+        v_(block.by_columns),
+        r_(r),
+        spare_(padded_matrix<T>(scratch, 2 * v_.columns, v_.columns).transposed()) {
+    v_.rows = round_up(v_.rows, lanes<T>);
+  }
+
+  void factor(Index first, Index count) const {
+    if (count <= qr_leaf_columns) {
+      factor_narrow(first, count);
+      return;
+    }
+    const Index left = round_up(count / 2, qr_leaf_columns);
+    const Index right = count - left;
+    const Index middle = first + left;
+    const Conjugable<T> left_t{block_.t.block(first, first, left, left)};
+    const Matrix<T> dots = spare_.block(0, 0, left, right);
+    const Matrix<T> weights = spare_.block(0, right, left, right);
+
+    factor(first, left);
+    dot_columns(columns(first, first, left), columns(first, middle, right), dots);
+    gemm(call_, Update::Assign, left_t.adjoint(), {dots}, weights);
+    gemm(call_, Update::Subtract, {columns(first, first, left)}, {weights},
+         columns(first, middle, right));
+    factor(middle, right);
+
+    // The corner of the joined triangle is −T₁ V₁ᴴ V₂ T₂.
+    dot_columns(columns(middle, first, left), columns(middle, middle, right), dots);
+    gemm(call_, Update::Assign, left_t, {dots}, weights);
+    gemm(call_, Update::Subtract, {weights}, {block_.t.block(middle, middle, right, right)},
+         block_.t.block(first, middle, left, right));
+  }
+
+ private:
+  /// Whole vectors, from the one that holds row `top`. The zeros of V mask the rows above it.
+  Matrix<T> columns(Index top, Index first, Index count) const {
+    return v_.from(top / lanes<T> * lanes<T>, first).column_range(0, count);
+  }
+
+  void factor_narrow(Index first, Index count) const {
+    for (Index j = first; j < first + count; ++j) {
+      T* column = &v_(0, j);
+      const T head = column[j];
+      for (Index i = 0; i <= j; ++i) {
+        r_(i, j) = std::exchange(column[i], T{});
+      }
+      const Matrix<T> v = columns(j, j, 1);
+      const auto [tau, beta] = make_reflector(head, v.data, v.rows);
+      r_(j, j) = beta;
+      column[j] = 1;
+
+      T* dots = spare_.data;
+      dot_columns(columns(j, first, count), v, spare_);
+      for (Index k = j + 1; k < first + count; ++k) {
+        const Multiplier<T> weight(-conjugate(multiply(tau, dots[k - first])));
+        T* target = columns(j, k, 1).data;
+        for (Index i = 0; i < v.rows; i += lanes<T>) {
+          store(target + i, weight.add_to(load(target + i), load(v.data + i)));
+        }
+      }
+      block_.extend_triangle(first, j, tau, dots);
+    }
+  }
+
+  Call call_;
+  ReflectorBlock<T> block_;
+  Matrix<T> v_;
+  Matrix<T> r_;
+  Matrix<T> spare_;
+};
+
+}  // namespace simd
