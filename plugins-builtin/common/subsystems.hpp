@@ -2,6 +2,7 @@
 // `assess` (see triangular.hpp).
 #pragma once
 
+#include <array>
 #include <hyperfold/plugin.hpp>
 
 namespace common {
@@ -54,21 +55,45 @@ struct PartialTrace {
     const Subsystems systems(call, scratch);
     const Vector<Index> kept = systems.listed;
     for (Index item = 0; item < states.count; ++item) {
-      const Matrix<const T> state = states[item];
-      const Matrix<T> out = results[item];
-      call.parallel_ranges(kept.size, rows_per_task(state.rows),
+      const Index tasks = std::clamp<Index>(kept.size * kept.size * systems.others.size / 4096, 1,
+                                            4 * call.threads());
+      call.parallel_ranges(kept.size, divide_up(kept.size, tasks),
                            [&](const Call&, Index first, Index count) {
                              for (Index i = first; i < first + count; ++i) {
-                               fill(out.row(i), T{});
-                               for (Index t = 0; t < systems.others.size; ++t) {
-                                 const Vector<const T> row =
-                                     state.row(kept[i] + systems.others[t]).from(systems.others[t]);
-                                 for (Index j = 0; j < kept.size; ++j) {
-                                   out(i, j) += row[kept[j]];
-                                 }
-                               }
+                               add_row(systems, states[item], i, results[item].row(i));
                              }
                            });
+    }
+  }
+
+  static Rejection assess(const Call& call, hf_assessment& needs) {
+    // Nearly every term has a cache line to itself, and costs as much as a few in sequence.
+    needs.work = 4 * static_cast<double>(call.extent(0, 0) * call.extent(1, 0));
+    needs.threads = call.extent(0, 0) * call.extent(1, 0) / 4096;
+    return accepted;
+  }
+
+ private:
+  /// Four terms at a time, which keeps many loads in flight.
+  static void add_row(const Subsystems& systems, Matrix<const T> state, Index i, Vector<T> out) {
+    const Index* kept = systems.listed.data;
+    const auto terms = [&](Index t) {
+      return state.row(kept[i] + systems.others[t]).from(systems.others[t]);
+    };
+    fill(out, T{});
+    Index t = 0;
+    for (; t + 4 <= systems.others.size; t += 4) {
+      const std::array rows{terms(t), terms(t + 1), terms(t + 2), terms(t + 3)};
+      for (Index j = 0; j < out.size; ++j) {
+        const Index at = kept[j] * state.column_stride;
+        out[j] += (rows[0].data[at] + rows[1].data[at]) + (rows[2].data[at] + rows[3].data[at]);
+      }
+    }
+    for (; t < systems.others.size; ++t) {
+      const Vector<const T> row = terms(t);
+      for (Index j = 0; j < out.size; ++j) {
+        out[j] += row[kept[j]];
+      }
     }
   }
 };

@@ -24,9 +24,21 @@ struct Repeated {
 
 template <class T, class Operation, class... Sources>
 void map_vectors(T* out, Index size, Sources... sources) {
-  for_each_vector<T>(size, [&](Index offset, auto access) {
+  const auto map = [&](Index offset, auto access) {
     access.store(out + offset, Operation::template apply<T>(sources.get(offset, access)...));
-  });
+  };
+  // Start with a part of a vector, if that spares the stores after it from straddling cache lines.
+  const auto address = static_cast<Index>(reinterpret_cast<std::uintptr_t>(out) / sizeof(T));
+  Index part = size > 16 * lanes<T> ? -address & (lanes<T> - 1) : 0;
+  for (Index offset = 0; offset < size; part = size - offset) {
+    if (part > 0) {
+      map(offset, Part<T>(part));
+      offset += part;
+    }
+    for (; offset + lanes<T> <= size; offset += lanes<T>) {
+      map(offset, Whole<T>{});
+    }
+  }
 }
 
 /// Gathers strided operands into blocks on the stack.

@@ -6,38 +6,68 @@
 namespace simd {
 namespace {
 
-// A reduction says what each element contributes, and how contributions combine. Zero must be
+// A reduction says how an element joins a running total, and how totals combine. Zero must be
 // neutral, since absent lanes load as zero.
 
 template <class T>
 struct Summing {
+  using Total = Vec<T>;
+  /// Independent totals, to hide the latency of adding to one.
+  static constexpr int chains = 8;
   static Vec<T> combine(Vec<T> a, Vec<T> b) { return a + b; }
+  static Vec<T> finish(Vec<T> total) { return total; }
 };
 
 template <class T>
 struct Elements : Summing<T> {
-  static Vec<T> term(Vec<T> x) { return x; }
+  static Vec<T> add(Vec<T> total, Vec<T> x) { return total + x; }
 };
 
 template <class T>
 struct Products : Summing<T> {
-  static Vec<T> term(Vec<T> x, Vec<T> y) { return Multiply::apply<T>(Conjugate::apply<T>(x), y); }
+  static Vec<T> add(Vec<T> total, Vec<T> x, Vec<T> y) { return multiply_add(x, y, total); }
 };
 
-template <class T>
-struct Squares : Summing<T> {
-  static Vec<T> term(Vec<T> x) { return x * x; }
-};
+/// The four real products are summed apart. For x = y the two that form the imaginary part are
+/// equal, so it is exactly zero.
+template <class R>
+struct Products<std::complex<R>> : Summing<R> {
+  struct Total {
+    Vec<R> direct;
+    Vec<R> crossed;
+  };
+  static constexpr int chains = 4;
 
-template <class T>
-struct Magnitudes : Summing<T> {
-  static Vec<T> term(Vec<T> x) {
-    return is_complex<T> ? square_root(squared_magnitudes(x)) : absolute(x);
+  static Total add(Total total, Vec<R> x, Vec<R> y) {
+    return {multiply_add(x, y, total.direct), multiply_add(x, swap_parts(y), total.crossed)};
+  }
+  using Summing<R>::combine;
+  static Total combine(Total a, Total b) { return {a.direct + b.direct, a.crossed + b.crossed}; }
+  static Vec<R> finish(Total total) {
+    return shuffle<[](int i) { return i + i % 2 * int{lanes<R>}; }>(
+        total.direct + swap_parts(total.direct), swap_parts(total.crossed) - total.crossed);
   }
 };
 
 template <class T>
+struct Squares : Summing<T> {
+  static Vec<T> add(Vec<T> total, Vec<T> x) { return multiply_add(x, x, total); }
+};
+
+template <class T>
+Vec<T> magnitudes(Vec<T> x) {
+  return is_complex<T> ? square_root(squared_magnitudes(x)) : absolute(x);
+}
+
+template <class T>
+struct Magnitudes : Summing<T> {
+  static constexpr int chains = 4;
+  static Vec<T> add(Vec<T> total, Vec<T> x) { return total + magnitudes<T>(x); }
+};
+
+template <class T>
 struct LargestMagnitude : Magnitudes<T> {
+  static Vec<T> add(Vec<T> total, Vec<T> x) { return combine(total, magnitudes<T>(x)); }
   /// Magnitudes are ordered like their bits, with NaN above all.
   static Vec<T> combine(Vec<T> a, Vec<T> b) {
     return std::bit_cast<IntVec<T>>(absolute(a)) > std::bit_cast<IntVec<T>>(absolute(b)) ? a : b;
@@ -45,7 +75,7 @@ struct LargestMagnitude : Magnitudes<T> {
 };
 
 template <class T>
-Vec<T> gather(Vector<const T> x, Index first, Index count) {
+[[gnu::noinline]] Vec<T> gather(Vector<const T> x, Index first, Index count) {
   T elements[lanes<T>] = {};
   for (Index i = 0; i < count; ++i) {
     elements[i] = x[first + i];
@@ -53,59 +83,79 @@ Vec<T> gather(Vector<const T> x, Index first, Index count) {
   return load(elements);
 }
 
-/// Combines `term(i)` over a range: short runs in sequence, and those as a balanced tree.
-template <class Reduction, class Term>
-auto tree(Index first, Index count, const Term& term) -> decltype(term(0)) {
-  using V = decltype(term(0));
-  if (count > 4 * reduction_run) {
-    const Index half = round_up(count / 2, 4 * reduction_run);
-    return Reduction::combine(tree<Reduction>(first, half, term),
-                              tree<Reduction>(first + half, count - half, term));
+/// Applies `add(total, i)` over a range: short runs in sequence, and those as a balanced tree.
+template <class Reduction, class Add>
+Reduction::Total tree(Index first, Index count, const Add& add) {
+  using Total = Reduction::Total;
+  constexpr int chains = Reduction::chains;
+  if (count > chains * reduction_run) {
+    // Left before right, so that memory is read in the order that prefetchers expect.
+    const Index half = round_up(count / 2, chains * reduction_run);
+    const Total left = tree<Reduction>(first, half, add);
+    return Reduction::combine(left, tree<Reduction>(first + half, count - half, add));
   }
-  V sums[4] = {};
+  Total totals[chains];
+  unroll<chains>([&](int i) { totals[i] = Total{}; });
   const Index end = first + count;
-  for (; first + 4 <= end; first += 4) {
-    unroll<4>([&](int i) { sums[i] = Reduction::combine(sums[i], term(first + i)); });
+  for (; first + chains <= end; first += chains) {
+    unroll<chains>([&](int i) { totals[i] = add(totals[i], first + i); });
   }
   for (; first < end; ++first) {
-    sums[0] = Reduction::combine(sums[0], term(first));
+    totals[chains - 1] = add(totals[chains - 1], first);
   }
-  return Reduction::combine(Reduction::combine(sums[0], sums[1]),
-                            Reduction::combine(sums[2], sums[3]));
+  // Each pair's sum queues behind the others, which makes a balanced tree.
+  Total queue[2 * chains];
+  unroll<chains>([&](int i) { queue[i] = totals[i]; });
+  unroll<chains - 1>(
+      [&](int i) { queue[chains + i] = Reduction::combine(queue[2 * i], queue[2 * i + 1]); });
+  return queue[2 * chains - 2];
 }
 
 template <class T, class Reduction, class... Operands>
 Vec<T> reduce_range(Index first, Index count, Operands... x) {
+  using Total = Reduction::Total;
   const Index whole = count / lanes<T>;
   const Index rest = count % lanes<T>;
-  const auto at = [&](Index vector) { return first + vector * lanes<T>; };
+  const auto at = [first](Index vector) { return first + vector * lanes<T>; };
   if (const bool packed = ((x.stride == 1) && ...); packed) {
-    return Reduction::combine(
-        tree<Reduction>(0, whole,
-                        [&](Index v) { return Reduction::term(load(x.data + at(v))...); }),
-        Reduction::term(Part<T>(rest).load(x.data + at(whole))...));
+    const Total total = tree<Reduction>(
+        0, whole, [=](Total sum, Index v) { return Reduction::add(sum, load(x.data + at(v))...); });
+    return Reduction::finish(Reduction::add(total, Part<T>(rest).load(x.data + at(whole))...));
   }
-  return tree<Reduction>(0, divide_up(count, lanes<T>), [&](Index v) {
-    return Reduction::term(gather(x, at(v), v < whole ? lanes<T> : rest)...);
-  });
+  return Reduction::finish(tree<Reduction>(0, divide_up(count, lanes<T>), [=](Total sum, Index v) {
+    return Reduction::add(sum, gather(x, at(v), v < whole ? lanes<T> : rest)...);
+  }));
 }
 
 /// One item, with lanes along its elements.
 template <class T, class Reduction, class... Operands>
 T reduce_along(const Call& call, Index size, Operands... x) {
-  constexpr Index task_elements = task_bytes / sizeof(T);
+  constexpr Index most_parts = 64;
+  const auto count = static_cast<Index>(std::bit_floor(static_cast<std::uint64_t>(
+      std::min(most_parts, size * Index{sizeof(T) * sizeof...(x)} / task_bytes))));
   Vec<T> total;
-  if (size <= 2 * task_elements) {
+  if (count < 2) {
     total = reduce_range<T, Reduction>(0, size, x...);
   } else {
-    const Index step = round_up(std::max(task_elements, size / 64), task_elements);
-    Vec<T> parts[65];
-    call.parallel_ranges(size, step, [&](const Call&, Index first, Index count) {
-      parts[first / step] = reduce_range<T, Reduction>(first, count, x...);
-    });
-    total = tree<Reduction>(0, divide_up(size, step), [&](Index part) { return parts[part]; });
+    const Index step = round_up(divide_up(size, count), lanes<T>);
+    Vec<T> parts[most_parts];
+    // A thread takes neighbouring parts, which changes no sum.
+    call.parallel_ranges(count, divide_up(count, tasks_per_thread * call.threads()),
+                         [&](const Call&, Index first, Index taken) {
+                           for (Index i = first; i < first + taken; ++i) {
+                             parts[i] = reduce_range<T, Reduction>(
+                                 i * step, std::min(step, size - i * step), x...);
+                           }
+                         });
+    for (Index half = count / 2; half > 0; half /= 2) {
+      for (Index i = 0; i < half; ++i) {
+        parts[i] = Reduction::combine(parts[i], parts[i + half]);
+      }
+    }
+    total = parts[0];
   }
-  total = fold_lanes<is_complex<T> ? 2 : 1>(total, Reduction::combine);
+  total = fold_lanes<is_complex<T> ? 2 : 1>(
+      total, [](Vec<T> a, Vec<T> b) { return Reduction::combine(a, b); });
   T result;
   std::memcpy(static_cast<void*>(&result), &total, sizeof result);
   return result;
@@ -133,9 +183,9 @@ void reduce(const Call& call, const Finish& finish, Batches... x) {
     const Part<T> part(count);
     T totals[lanes<T>];
     [&](auto... columns) {
-      store(totals, tree<Reduction>(0, size, [&](Index i) {
-              return Reduction::term(part.load(&columns[i])...);
-            }));
+      store(totals, Reduction::finish(tree<Reduction>(0, size, [=](Reduction::Total sum, Index i) {
+              return Reduction::add(sum, part.load(&columns[i])...);
+            })));
     }(x[first]...);
     for (Index lane = 0; lane < count; ++lane) {
       finish(first + lane, totals[lane]);
@@ -150,7 +200,7 @@ struct Assessed {
     if (runs_across(call, Inputs)) {
       needs.batch_grain = 4 * lanes<T>;
     } else {
-      needs.threads = call.extent(0, 0) * Index{sizeof(T)} / task_bytes / 2;
+      needs.threads = call.extent(0, 0) * Inputs * Index{sizeof(T)} / task_bytes;
     }
     return accepted;
   }

@@ -48,6 +48,21 @@ inline constexpr Index block_columns = machine.block_bytes / block_depth<T> / In
 /// Rows of A packed at once when its rows are not contiguous: enough to use whole cache lines.
 inline constexpr Index packed_rows = 96;
 
+/// Rows of A that stay packed, in L3, while all of B passes them.
+inline constexpr Index tall_slab_rows = 768;
+
+/// Operands whose rows are this short are multiplied across their rows without packing.
+inline constexpr Index narrow_row_bytes = 512;
+
+/// For a result up to this size, threads share out the inner dimension, in this many parts at most.
+/// Each is deep enough that adding the partial results costs little.
+inline constexpr Index split_result_bytes = 32 << 10;
+inline constexpr Index most_depth_parts = 16;
+inline constexpr Index least_part_depth = 128;
+
+/// A vector of this size stays in L1 while a matrix streams past it.
+inline constexpr Index resident_vector_bytes = 16 << 10;
+
 /// B is used where it lies if it is this small, since it then stays in L1 unpacked.
 inline constexpr Index unpacked_bytes = 36 << 10;
 
@@ -59,6 +74,9 @@ inline constexpr Index task_vectors = 16384;
 
 /// Bytes that a memory-bound task should move, for the same reason.
 inline constexpr Index task_bytes = 128 << 10;
+
+/// Enough tasks for a fast thread to relieve a slow one.
+inline constexpr Index tasks_per_thread = 4;
 
 /// Triangles up to this size are solved by substitution, and larger ones split around a product.
 inline constexpr Index substitution_rows = 24;
@@ -78,7 +96,7 @@ constexpr Index panel_columns(Index n) { return n <= 768 ? 64 : 128; }
 /// Blocks up to this size are Cholesky-factored a column at a time.
 inline constexpr Index cholesky_leaf_size = 48;
 
-/// Vectors that a reduction adds in sequence, in each of four sums, before sums meet in a tree.
+/// Vectors that a reduction adds in sequence, in each of its sums, before sums meet in a tree.
 inline constexpr Index reduction_run = 16;
 
 /// A leading dimension for scratch: whole vectors, but never a stride that maps a column to only a

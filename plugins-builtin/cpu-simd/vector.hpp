@@ -187,6 +187,7 @@ class Part {
     mask_ = static_cast<__mmask16>((1U << words) - 1);
 #elif defined(__AVX2__)
     mask_ = _mm256_cmpgt_epi32(_mm256_set1_epi32(words), _mm256_setr_epi32(0, 1, 2, 3, 4, 5, 6, 7));
+    words_ = words;
 #else
     mask_ = words;
 #endif
@@ -208,7 +209,26 @@ class Part {
 #if defined(__AVX512F__)
     _mm512_mask_storeu_ps(target, mask_, std::bit_cast<Vec<float>>(v));
 #elif defined(__AVX2__)
-    _mm256_maskstore_ps(reinterpret_cast<float*>(target), mask_, std::bit_cast<Vec<float>>(v));
+    // In pieces, since a masked store takes AMD's cores some 40 micro-operations.
+    if (words_ == 8) {
+      simd::store(target, v);
+      return;
+    }
+    auto* bytes = reinterpret_cast<std::byte*>(target);
+    __m128 rest = _mm256_castps256_ps128(std::bit_cast<Vec<float>>(v));
+    if ((words_ & 4) != 0) {
+      std::memcpy(bytes, &rest, 16);
+      rest = _mm256_extractf128_ps(std::bit_cast<Vec<float>>(v), 1);
+      bytes += 16;
+    }
+    if (sizeof(T) <= 8 && (words_ & 2) != 0) {
+      std::memcpy(bytes, &rest, 8);
+      rest = _mm_movehl_ps(rest, rest);
+      bytes += 8;
+    }
+    if (sizeof(T) == 4 && (words_ & 1) != 0) {
+      std::memcpy(bytes, &rest, 4);
+    }
 #else
     std::memcpy(static_cast<void*>(target), &v, 4 * mask_);
 #endif
@@ -219,6 +239,7 @@ class Part {
   __mmask16 mask_;
 #elif defined(__AVX2__)
   __m256i mask_;
+  int words_;
 #else
   std::size_t mask_;
 #endif

@@ -103,3 +103,11 @@ def test_eye(context):
     ]:
         with pytest.raises(error, match=r"^eye: "):
             hf.eye(n, **options)
+
+
+def test_every_alignment_of_the_result(context, dtype):
+    x, y = random(700, dtype), random(700, dtype, seed=1)
+    for offset in range(17):
+        frame = np.zeros(720, dtype)
+        hf.add(x, y, out=frame[offset : offset + 700], context=context)
+        assert np.array_equal(frame, np.pad(x + y, (offset, 20 - offset)))

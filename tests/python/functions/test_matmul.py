@@ -6,7 +6,7 @@ from hypothesis import given
 from hypothesis.extra.numpy import mutually_broadcastable_shapes
 
 import hyperfold as hf
-from support import adjoint, layouts, random, wide
+from support import TUNED, adjoint, context_of, layouts, random, wide
 
 
 def assert_product(c, a, b):
@@ -34,17 +34,32 @@ EDGES = [
     (301, 530, 270),
 ]
 
+# Long sums for a small result, long vectors, a shallow product, and more rows than a slab has.
+THIN = [
+    (32, 4099, 32),
+    (7, 9001, 5),
+    (1, 70_001, 1),
+    (3, 20_000, 1),
+    (1, 600, 601),
+    (601, 600, 1),
+    (9001, 7, 1),
+    (300, 9, 700),
+    (801, 40, 3300),
+]
+
 
 @pytest.mark.parametrize(("left", "right"), list(itertools.product("CF", repeat=2)))
 def test_sizes_around_each_block_edge(context, dtype, left, right):
-    for m, k, n in EDGES:
+    for m, k, n in EDGES + THIN:
         a = np.asarray(random((m, k), dtype), order=left)
         b = np.asarray(random((k, n), dtype, seed=1), order=right)
         out = np.full((m, n), np.nan, dtype)
         assert_product(hf.matmul(a, b, out=out, context=context), a, b)
 
 
-@pytest.mark.parametrize("shape", [(3, 4, 5), (40, 130, 110), (70, 90, 1), (1, 90, 70)])
+@pytest.mark.parametrize(
+    "shape", [(3, 4, 5), (40, 130, 110), (70, 90, 1), (1, 90, 70), (150, 9, 1), (9, 2500, 8)]
+)
 def test_layouts_and_adjoints(context, dtype, shape):
     m, k, n = shape
     a, b = random((m, k), dtype), random((k, n), dtype, seed=1)
@@ -55,6 +70,14 @@ def test_layouts_and_adjoints(context, dtype, shape):
             assert_product(
                 hf.matmul(left, right, adjoint_a, adjoint_b, copy=False, context=context), a, b
             )
+
+
+@pytest.mark.parametrize("backend", TUNED)
+def test_thin_products_ignore_the_thread_count(backend, dtype):
+    for (m, k, n), order in itertools.product(THIN, "CF"):
+        a, b = np.asarray(random((m, k), dtype), order=order), random((k, n), dtype, seed=1)
+        first, *rest = (hf.matmul(a, b, context=context_of(backend, count)) for count in (1, 2, 3))
+        assert all(np.array_equal(first, other) for other in rest)
 
 
 @given(mutually_broadcastable_shapes(signature=np.matmul.signature, min_side=0, max_side=4))

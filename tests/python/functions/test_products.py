@@ -1,3 +1,5 @@
+import itertools
+
 import numpy as np
 import pytest
 from hypothesis import given
@@ -5,7 +7,7 @@ from hypothesis import strategies as st
 from hypothesis.extra.numpy import mutually_broadcastable_shapes
 
 import hyperfold as hf
-from support import adjoint, assert_close, random, unitary
+from support import adjoint, assert_close, random, unitary, wide
 
 
 def operands(signature):
@@ -37,6 +39,15 @@ def test_kron_acts_on_the_last_two_axes(context, ab):
     expected = np.einsum("...ij,...kl->...ikjl", a, b)
     *batch, m, p, n, q = expected.shape
     assert_close(hf.kron(a, b, context=context), expected.reshape(*batch, m * p, n * q))
+
+
+def test_kron_writes_rows_of_every_length_and_nothing_beyond(context, dtype):
+    for n, q in [*itertools.product((1, 2, 7), range(1, 19)), (90, 70)]:
+        a, b = random((3, n), dtype), random((q, 4), dtype, seed=1).T
+        frame = np.full((30, n * q), 7, dtype)
+        hf.kron(a, b, out=frame[1:13], context=context)
+        assert_close(frame[1:13], np.kron(wide(a), wide(b)))
+        assert np.all(np.delete(frame, np.s_[1:13], axis=0) == 7)
 
 
 def test_kron_of_vectors_follows_numpy(context):

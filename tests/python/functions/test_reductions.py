@@ -116,6 +116,15 @@ def test_inner_conjugates_its_first_operand_and_broadcasts(context, dtype):
         assert_close(hf.inner(left, y, context=context), (wide(x).conj() * y).sum(-1), n=37)
 
 
+@pytest.mark.parametrize("n", [1, 37, 1000, 100_003])
+def test_a_vectors_inner_product_with_itself_is_exactly_real(context, dtype, n):
+    x = random((n, 3), dtype)
+    for vectors in (x.T, x.T.copy(), x[:, 0]):
+        found = hf.inner(vectors, vectors, context=context)
+        assert np.all(np.imag(found) == 0)
+        assert_close(found, (abs(wide(vectors)) ** 2).sum(-1))
+
+
 @pytest.mark.parametrize("keepdims", [False, True])
 def test_norms_follow_numpy(context, dtype, keepdims):
     x = random((3, 19, 5), dtype)

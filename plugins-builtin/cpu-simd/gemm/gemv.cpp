@@ -1,0 +1,124 @@
+#include "gemm/gemv.hpp"
+
+#include "arithmetic.hpp"
+#include "gemm/tile.hpp"
+
+namespace simd {
+namespace {
+
+template <class T, int Rows>
+[[gnu::flatten]] void dot_rows(Update update, Matrix<const T> a, const T* x, const Signs<T>& signs,
+                               Vector<T> y) {
+  // Two sums a row hide the multiply-add's latency. Complex numbers have one for each part of x.
+  Vec<T> sums[Rows][2];
+  unroll<Rows>([&](int i) { sums[i][0] = sums[i][1] = Vec<T>{}; });
+  const auto step = [&](Index k, int half, auto access) {
+    const Vec<T> factor = access.load(x + k);
+    unroll<Rows>([&](int i) {
+      const Vec<T> row = access.load(a.data + i * a.row_stride + k);
+      if constexpr (is_complex<T>) {
+        sums[i][0] = multiply_add(row, real_parts(factor), sums[i][0]);
+        sums[i][1] = multiply_add(row, imaginary_parts(factor), sums[i][1]);
+      } else {
+        sums[i][half] = multiply_add(row, factor, sums[i][half]);
+      }
+    });
+  };
+  Index k = 0;
+  for (; k + 2 * lanes<T> <= a.columns; k += 2 * lanes<T>) {
+    step(k, 0, Whole<T>{});
+    step(k + lanes<T>, 1, Whole<T>{});
+  }
+  for (; k < a.columns; k += lanes<T>) {
+    step(k, 0, Part<T>(std::min(lanes<T>, a.columns - k)));
+  }
+  unroll<Rows>([&](int i) {
+    const Vec<T> terms = is_complex<T> ? multiply_add(swap_parts(sums[i][1]), signs.crossed,
+                                                      sums[i][0] * signs.direct)
+                                       : sums[i][0] + sums[i][1];
+    apply(update, y[i], sum_lanes<T>(terms));
+  });
+}
+
+/// sums += a x, for the first `Columns` columns of `a`.
+template <class T, int Columns>
+[[gnu::flatten]] void add_columns(Matrix<const T> a, Vector<const T> x, bool conjugate_x, T* sums) {
+  Multiplier<T> factors[Columns];
+  unroll<Columns>([&](int j) { factors[j] = Multiplier<T>(conjugate_if(conjugate_x, x[j])); });
+  for_each_vector<T>(a.rows, [&](Index i, auto access) {
+    Vec<T> sum = load(sums + i);
+    unroll<Columns>([&](int j) {
+      sum = factors[j].add_to(sum, access.load(a.data + j * a.column_stride + i));
+    });
+    store(sums + i, sum);
+  });
+}
+
+}  // namespace
+
+template <class T>
+void multiply_by_dots(const Call& call, Update update, Conjugable<T> a, Conjugable<T> x,
+                      Matrix<T> y) {
+  constexpr int group = 4;
+  Scratch scratch(call);
+  Matrix<const T> vectors = x.stored.transposed();
+  if (vectors.column_stride != 1) {
+    vectors = scratch.copy_of(vectors);
+  }
+  const Signs<T> signs(1, x.conjugated, a.conjugated);
+  const auto multiply_rows = [&](const Call&, Index first, Index count) {
+    for (Index i = first; i < first + count;) {
+      const bool whole = i + group <= first + count;
+      for (Index j = 0; j < y.columns; ++j) {
+        (whole ? dot_rows<T, group> : dot_rows<T, 1>)(update, a.stored.row_range(i, 1),
+                                                      &vectors(j, 0), signs, y.column(j).from(i));
+      }
+      i += whole ? group : 1;
+    }
+  };
+  // A few long tasks, since each start costs the prefetchers their streams.
+  const Index tasks = std::min(a.rows() * a.columns() * Index{sizeof(T)} / task_bytes,
+                               tasks_per_thread * call.threads());
+  if (tasks < 2) {
+    multiply_rows(call, 0, a.rows());
+  } else {
+    call.parallel_ranges(a.rows(), round_up(divide_up(a.rows(), tasks / 2 * 2), group),
+                         multiply_rows);
+  }
+}
+
+template <class T>
+void multiply_by_columns(const Call& call, Update update, Conjugable<T> a, Conjugable<T> x,
+                         Matrix<T> y) {
+  constexpr int group = 4;
+  constexpr Index most_rows = resident_vector_bytes / sizeof(T);
+  const Index tasks =
+      std::max(divide_up(a.rows(), most_rows),
+               std::min(call.threads(), a.rows() * a.columns() * Index{sizeof(T)} / task_bytes));
+  // conj(a) x is the conjugate of a conj(x).
+  const bool conjugate_x = x.conjugated != a.conjugated;
+  call.parallel_ranges(
+      a.rows(), round_up(divide_up(a.rows(), tasks), lanes<T>),
+      [&](const Call& task, Index first, Index count) {
+        Scratch scratch(task);
+        T* sums = scratch.array<T>(round_up(count, lanes<T>));
+        std::fill_n(sums, round_up(count, lanes<T>), T{});
+        for (Index j = 0; j < a.columns();) {
+          const bool whole = j + group <= a.columns();
+          (whole ? add_columns<T, group> : add_columns<T, 1>)(a.stored.block(first, j, count, 1),
+                                                              x.stored.column(0).from(j),
+                                                              conjugate_x, sums);
+          j += whole ? group : 1;
+        }
+        for (Index i = 0; i < count; ++i) {
+          apply(update, y(first + i, 0), conjugate_if(a.conjugated, sums[i]));
+        }
+      });
+}
+
+#define INSTANTIATE(T)                                                                             \
+  template void multiply_by_dots<T>(const Call&, Update, Conjugable<T>, Conjugable<T>, Matrix<T>); \
+  template void multiply_by_columns<T>(const Call&, Update, Conjugable<T>, Conjugable<T>, Matrix<T>)
+HYPERFOLD_FOR_EACH_NUMBER(INSTANTIATE);
+
+}  // namespace simd
