@@ -11,15 +11,25 @@ set_target_properties(hyperfold-host PROPERTIES
   INTERPROCEDURAL_OPTIMIZATION_RELEASE ON
   LINK_DEPENDS "${CMAKE_CURRENT_SOURCE_DIR}/exports.map"
   VISIBILITY_INLINES_HIDDEN ON)
-target_include_directories(hyperfold-host
-  PUBLIC $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/include> $<INSTALL_INTERFACE:include>
-  PRIVATE src)
-target_include_directories(hyperfold-host SYSTEM PRIVATE ${HYPERFOLD_BOOST_INCLUDE_DIR})
-target_compile_definitions(hyperfold-host PRIVATE
-  BOOST_DLL_USE_STD_FS
-  HYPERFOLD_VERSION="${PROJECT_VERSION}")
+# Most of a source's time goes in headers that all share, so they are built as two units: the one
+# that needs Boost, and the rest.
+file(GLOB loading CONFIGURE_DEPENDS src/loading/*.cpp)
+set_source_files_properties(${sources} PROPERTIES UNITY_GROUP running)
+set_source_files_properties(${loading} PROPERTIES UNITY_GROUP loading)
+set_target_properties(hyperfold-host PROPERTIES UNITY_BUILD ON UNITY_BUILD_MODE GROUP)
+# This twin is never built: it gives clang-tidy and editors each source's own compile command.
+add_library(hyperfold-host-singly OBJECT EXCLUDE_FROM_ALL ${sources})
+foreach(target hyperfold-host hyperfold-host-singly)
+  target_include_directories(${target}
+    PUBLIC $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/include> $<INSTALL_INTERFACE:include>
+    PRIVATE src)
+  target_include_directories(${target} SYSTEM PRIVATE ${HYPERFOLD_BOOST_INCLUDE_DIR})
+  target_compile_definitions(${target} PRIVATE
+    BOOST_DLL_USE_STD_FS
+    HYPERFOLD_VERSION="${PROJECT_VERSION}")
+  target_link_libraries(${target} PUBLIC Hyperfold::sdk PRIVATE Threads::Threads ${CMAKE_DL_LIBS})
+endforeach()
 target_compile_options(hyperfold-host PRIVATE -fno-semantic-interposition)
-target_link_libraries(hyperfold-host PUBLIC Hyperfold::sdk PRIVATE Threads::Threads ${CMAKE_DL_LIBS})
 # Only our own namespace is exported, so that an embedding program may bring another Boost.
 target_link_options(hyperfold-host PRIVATE
   "LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/exports.map"
@@ -37,6 +47,7 @@ if(HYPERFOLD_ENABLE_NUMA)
   if(HYPERFOLD_NUMA_INCLUDE_DIR AND HYPERFOLD_NUMA_LIBRARY)
     set_source_files_properties(src/platform/numa.cpp PROPERTIES COMPILE_DEFINITIONS HYPERFOLD_HAVE_NUMA)
     target_include_directories(hyperfold-host SYSTEM PRIVATE ${HYPERFOLD_NUMA_INCLUDE_DIR})
+    target_include_directories(hyperfold-host-singly SYSTEM PRIVATE ${HYPERFOLD_NUMA_INCLUDE_DIR})
     target_link_libraries(hyperfold-host PRIVATE ${HYPERFOLD_NUMA_LIBRARY})
   elseif(HYPERFOLD_ENABLE_NUMA STREQUAL "ON")
     message(FATAL_ERROR "HYPERFOLD_ENABLE_NUMA is ON, but libnuma is missing; install libnuma-dev")

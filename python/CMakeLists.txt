@@ -6,8 +6,15 @@ find_package(pybind11 3 CONFIG REQUIRED HINTS "${pybind11_hint}")
 
 file(GLOB sources CONFIGURE_DEPENDS bindings/*.cpp)
 pybind11_add_module(_core NO_EXTRAS ${sources})
-target_include_directories(_core SYSTEM PRIVATE ${HYPERFOLD_DLPACK_INCLUDE_DIR})
-target_link_libraries(_core PRIVATE hyperfold-host-internals Python::NumPy)
+# Every unit that includes pybind11 takes 8 s before its own code, so the module is built as one.
+# This twin is never built: it gives clang-tidy and editors each source's own compile command.
+add_library(bindings-singly OBJECT EXCLUDE_FROM_ALL ${sources})
+target_link_libraries(bindings-singly PRIVATE pybind11::module)
+set_target_properties(_core PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
+foreach(target _core bindings-singly)
+  target_include_directories(${target} SYSTEM PRIVATE ${HYPERFOLD_DLPACK_INCLUDE_DIR})
+  target_link_libraries(${target} PRIVATE hyperfold-host-internals Python::NumPy)
+endforeach()
 target_compile_options(_core PRIVATE $<$<CONFIG:Release>:-O2>)
 set_target_properties(_core PROPERTIES INSTALL_RPATH "$ORIGIN/lib")
 
