@@ -20,6 +20,11 @@ void fill(sdk::Registry& registry) {
   registry.add_contract(
       {"bench.twice", {sdk::input("x", HF_VECTOR, "n"), sdk::output("y", HF_VECTOR, "n")}});
   registry.add_kernel<Twice>("bench.twice");
+  registry.add_import("bench.twice");
+  const sdk::Contract& composed = registry.add_contract(
+      {"bench.composed", {sdk::input("x", HF_VECTOR, "n"), sdk::output("y", HF_VECTOR, "n")}});
+  sdk::add_composition(registry, composed, {[](sdk::Composer& c) { c.run(0, {c[0], c[1]}); }}, {},
+                       {HF_FLOAT32});
 }
 
 const hf_plugin& plugin() {
@@ -40,17 +45,41 @@ void bare_kernel(benchmark::State& state) {
   }
 }
 
-void dispatched_kernel(benchmark::State& state) {
+Context context_with_plugin() {
   ContextBuilder builder;
   builder.add_plugin(plugin());
-  const Context context = std::move(builder).build();
-  const Operation twice = context.operation("bench.twice");
+  return std::move(builder).build();
+}
+
+void dispatch(benchmark::State& state, const char* name) {
+  const Context context = context_with_plugin();
+  const Operation operation = context.operation(name);
   float x[8] = {};
   float y[8] = {};
   const Tensor inputs[] = {Tensor(x, {8})};
   const Tensor outputs[] = {Tensor(y, {8})};
   const CallOptions options;
   for ([[maybe_unused]] const auto iteration : state) {
+    context.execute(operation, inputs, outputs, options);
+  }
+}
+
+void dispatched_kernel(benchmark::State& state) { dispatch(state, "bench.twice"); }
+
+/// One dispatch, and one nested in it.
+void composed_kernel(benchmark::State& state) { dispatch(state, "bench.composed"); }
+
+/// No call is like a recent one, so each is resolved afresh.
+void dispatched_new_layout(benchmark::State& state) {
+  const Context context = context_with_plugin();
+  const Operation twice = context.operation("bench.twice");
+  float x[8] = {};
+  float y[8] = {};
+  Tensor inputs[] = {Tensor(x, {1, 8})};
+  const Tensor outputs[] = {Tensor(y, {1, 8})};
+  const CallOptions options;
+  for ([[maybe_unused]] const auto iteration : state) {
+    ++inputs[0].strides[0];
     context.execute(twice, inputs, outputs, options);
   }
 }
@@ -63,6 +92,8 @@ void build_context(benchmark::State& state) {
 
 BENCHMARK(bare_kernel);
 BENCHMARK(dispatched_kernel);
+BENCHMARK(composed_kernel);
+BENCHMARK(dispatched_new_layout);
 BENCHMARK(build_context)->Unit(benchmark::kMicrosecond);
 
 }  // namespace

@@ -15,16 +15,6 @@ bool is_python_number(PyObject* object) {
   return PyFloat_CheckExact(object) || PyLong_CheckExact(object) || PyComplex_CheckExact(object);
 }
 
-bool is_packed(const Tensor& tensor) {
-  const Shape packed = row_major_strides(tensor.shape);
-  for (std::size_t axis = 0; axis < tensor.rank(); ++axis) {
-    if (tensor.shape[axis] > 1 && tensor.strides[axis] != packed[axis]) {
-      return tensor.size() == 0;
-    }
-  }
-  return true;
-}
-
 class PythonCall {
  public:
   explicit PythonCall(const Arguments& arguments)
@@ -39,7 +29,9 @@ class PythonCall {
       fail(ErrorKind::Type, "it was given ", arguments_.inputs.size(), " inputs; expected ",
            contract_.input_count);
     }
-    if (!read_plain_inputs()) {
+    if (arguments_.sole_input != nullptr) {
+      inputs_.push_back(*arguments_.sole_input);
+    } else if (!read_plain_inputs()) {
       adopt_inputs();
     }
     Dispatch dispatch(bound_.context.state(), operation_, inputs_, request_);
@@ -72,6 +64,7 @@ class PythonCall {
  private:
   void read_options() {
     request_.will_run = !bound_.rehearsing;
+    request_.attributes = arguments_.attribute_values;
     if (arguments_.copy != Py_None) {
       copy_inputs_ = parse_copy(arguments_.copy).value_or(false);
     }
@@ -95,9 +88,11 @@ class PythonCall {
     } catch (const Error& error) {
       // A plug-in may offer narrower arithmetic, so this is a mistake only once none has.
       const hf_dtype asked = request_.compute_dtype;
-      const hf_dtype least = sdk::compute_dtype(dispatch.shape().principal());
-      if (error.kind() == ErrorKind::NoKernel && asked != HF_NO_DTYPE &&
-          !detail::holds(sdk::real_dtype(asked), sdk::real_dtype(least))) {
+      if (error.kind() != ErrorKind::NoKernel || asked == HF_NO_DTYPE) {
+        throw;
+      }
+      const hf_dtype least = sdk::compute_dtype(dispatch.principal());
+      if (!detail::holds(sdk::real_dtype(asked), sdk::real_dtype(least))) {
         fail(ErrorKind::Value, "compute_dtype is ", name_of(DType{asked}), ", narrower than the ",
              name_of(DType{least}), " that these operands compute in; expected that or wider");
       }
@@ -192,8 +187,8 @@ class PythonCall {
 
   py::object allocate_output(const Dispatch& dispatch, std::size_t index) {
     Tensor& tensor = outputs_.append();
-    tensor.dtype = DType{dispatch.shape().output_dtype(index)};
-    dispatch.shape().output_shape(index, tensor.shape);
+    tensor.dtype = dispatch.outputs()[index].dtype;
+    tensor.shape = dispatch.outputs()[index].shape;
     if (tensor.dtype == DType::None ||
         std::ranges::any_of(tensor.shape, [](Index extent) { return extent < 0; })) {
       fail(ErrorKind::Type, "its contract leaves the outputs to the caller, so they must be given");
@@ -330,6 +325,16 @@ class PythonCall {
 };
 
 }  // namespace
+
+bool is_packed(const Tensor& tensor) {
+  Index packed = 1;
+  for (std::size_t axis = tensor.rank(); axis-- > 0; packed *= tensor.shape[axis]) {
+    if (tensor.shape[axis] > 1 && tensor.strides[axis] != packed) {
+      return tensor.size() == 0;
+    }
+  }
+  return true;
+}
 
 PyObject* call(const Arguments& arguments) {
   try {

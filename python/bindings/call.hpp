@@ -19,6 +19,10 @@ struct Arguments {
   PyObject* errors = Py_None;
   /// The tuple type for several results, or None for a plain tuple.
   PyObject* result_type = Py_None;
+  /// In place of `attributes`: the first few, in the contract's order.
+  std::span<const hf_value> attribute_values{};
+  /// How to see the only input, if that is a NumPy array which has been read already.
+  const Tensor* sole_input = nullptr;
 };
 
 /// Returns a new reference, or null with a Python exception set.
@@ -26,6 +30,8 @@ PyObject* call(const Arguments& arguments);
 
 /// Creates the type of the public functions that skip their Python body.
 py::object make_shortcut_type();
+
+bool is_packed(const Tensor& tensor);
 
 /// Replaces a tensor's memory by new, packed memory in the same place. Returns its owner.
 py::object reallocate(const Context& context, Tensor& tensor);

@@ -61,6 +61,10 @@ bool read_plain_array(PyObject* object, Tensor& tensor) {
   }
 }
 
+int rank_of_array(PyObject* object) {
+  return PyArray_CheckExact(object) ? PyArray_NDIM(as_array(object)) : 0;
+}
+
 bool read_array(PyObject* array, DType dtype, Tensor& tensor) {
   const Index size = size_of(dtype);
   if (!PyArray_Check(array) || PyArray_ITEMSIZE(as_array(array)) != size) {

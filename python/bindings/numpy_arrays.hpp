@@ -11,6 +11,9 @@ void import_numpy();
 /// Returns false for anything else.
 bool read_plain_array(PyObject* object, Tensor& tensor);
 
+/// The number of axes of an exact ndarray; 0 for anything else.
+int rank_of_array(PyObject* object);
+
 /// Describes any ndarray as holding `dtype`. Returns false if its memory cannot be borrowed.
 bool read_array(PyObject* array, DType dtype, Tensor& tensor);
 

@@ -45,15 +45,31 @@ def call(
 
 
 def shortcut(
-    inputs: int, result_type: type | None = None
+    inputs: int,
+    result_type: type | None = None,
+    *,
+    options: tuple[str, ...] = (),
+    least_rank: int = 0,
+    reduces: bool = False,
 ) -> Callable[[Callable[P, R]], Callable[P, R]]:
     """Skips a function's body when it is given only its `inputs` operands, out, copy and context.
 
     The body must then do nothing but call the operation of the same name with default attributes.
+
+    Args:
+        inputs: How many operands come first among the parameters.
+        result_type: The named tuple for several results.
+        options: The one or two parameters that follow the operands. They are the operation's
+            first attributes, and the body is skipped only if each is plainly a list of integers.
+        least_rank: If not 0, the body is skipped only for NumPy arrays with this many axes or more.
+        reduces: The last of `options` is instead the axis to reduce, or None for all of them, and
+            any other must be left out.
     """
 
     def decorate(body: Callable[P, R]) -> Callable[P, R]:
-        native = _core.Shortcut(body, f"hyperfold.{body.__name__}", inputs, result_type)
+        native = _core.Shortcut(
+            body, f"hyperfold.{body.__name__}", inputs, result_type, options, least_rank, reduces
+        )
         return cast("Callable[P, R]", functools.update_wrapper(native, body))
 
     return decorate
@@ -65,7 +81,7 @@ def aliases(**names: str) -> Callable[[Callable[P, R]], Callable[P, R]]:
     def decorate(body: Callable[P, R]) -> Callable[P, R]:
         @functools.wraps(body)
         def translated(*args: P.args, **kwargs: P.kwargs) -> R:
-            for theirs in names.keys() & kwargs.keys():
+            for theirs in names.keys() & kwargs.keys() if kwargs else ():
                 if names[theirs] in kwargs:
                     raise TypeError(
                         f"{body.__name__}: {theirs} is another name for {names[theirs]}; "

@@ -34,7 +34,15 @@ def call(
 
 class Shortcut:
     def __new__(
-        cls, body: Callable[..., Any], operation: str, inputs: int, result_type: type | None, /
+        cls,
+        body: Callable[..., Any],
+        operation: str,
+        inputs: int,
+        result_type: type | None,
+        options: tuple[str, ...],
+        least_rank: int,
+        reduces: bool,
+        /,
     ) -> Shortcut: ...
     def __call__(self, *args: Any, **kwargs: Any) -> Any: ...
 

@@ -21,23 +21,14 @@ auto with_dispatch(const Context& context, Operation operation, Tensors inputs,
     if (!options.attributes.empty()) {
       attributes = detail::resolve_attributes(contract, options.attributes);
     }
-    Dispatch dispatch(
-        context.state(), operation.entry(), inputs,
-        {attributes, static_cast<hf_dtype>(options.compute_dtype), options.on_failure, will_run});
+    const detail::Request request{attributes, static_cast<hf_dtype>(options.compute_dtype),
+                                  options.on_failure, will_run};
+    Dispatch dispatch(context.state(), operation.entry(), inputs, request);
     return action(dispatch);
   } catch (const Error& error) {
     throw Error(error.kind(), detail::concat(contract.id.name(), ": ", error.what()), error.index(),
                 error.pivot());
   }
-}
-
-std::vector<OutputDescription> outputs_of(const Dispatch& dispatch) {
-  std::vector<OutputDescription> outputs(dispatch.shape().contract().output_count());
-  for (std::size_t index = 0; index < outputs.size(); ++index) {
-    outputs[index].dtype = DType{dispatch.shape().output_dtype(index)};
-    dispatch.shape().output_shape(index, outputs[index].shape);
-  }
-  return outputs;
 }
 
 }  // namespace
@@ -79,11 +70,12 @@ HostMemoryOptions Context::host_memory(int numa_node) const {
 
 std::vector<OutputDescription> Context::infer(Operation operation, Tensors inputs,
                                               const CallOptions& options) const {
-  return with_dispatch(*this, operation, inputs, options, false, outputs_of);
+  return with_dispatch(*this, operation, inputs, options, false,
+                       [](const Dispatch& dispatch) { return dispatch.outputs(); });
 }
 
-void Context::execute(Operation operation, Tensors inputs, Tensors outputs,
-                      const CallOptions& options) const {
+[[gnu::flatten]] void Context::execute(Operation operation, Tensors inputs, Tensors outputs,
+                                       const CallOptions& options) const {
   with_dispatch(*this, operation, inputs, options, true, [&](Dispatch& dispatch) {
     dispatch.bind(outputs);
     if (options.interrupted) {
@@ -129,7 +121,7 @@ Explanation Context::explain(Operation operation, Tensors inputs, Tensors output
   return with_dispatch(*this, operation, inputs, options, false, [&](Dispatch& dispatch) {
     std::vector<Tensor> assumed;
     if (outputs.empty()) {
-      for (const OutputDescription& output : outputs_of(dispatch)) {
+      for (const OutputDescription& output : dispatch.outputs()) {
         const Tensor packed(nullptr, output.dtype, output.shape);
         const int device = dispatch.device_for_outputs();
         assumed.push_back(device == detail::no_device ? packed : packed.on_device(device));

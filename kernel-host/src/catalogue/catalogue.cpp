@@ -1,6 +1,7 @@
 #include "catalogue/catalogue.hpp"
 
 #include <algorithm>
+#include <atomic>
 #include <tuple>
 
 namespace hyperfold::detail {
@@ -29,9 +30,10 @@ Catalogue::Catalogue(Plugins plugins) : plugins_(std::move(plugins)) {
 }
 
 void Catalogue::index_operations() {
+  static std::atomic<std::uint64_t> last_serial{0};
   for (const auto& plugin : plugins_) {
     for (const Contract& contract : plugin->contracts) {
-      operations_.push_back({this, &contract, {}, {}});
+      operations_.push_back({this, &contract, ++last_serial, {}, {}});
     }
   }
   std::ranges::sort(operations_, {}, id_of);

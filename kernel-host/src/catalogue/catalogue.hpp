@@ -12,6 +12,8 @@ class Catalogue;
 struct OperationEntry {
   const Catalogue* catalogue = nullptr;
   const Contract* contract = nullptr;
+  /// Not 0, and unlike its address never used again by another context.
+  std::uint64_t serial = 0;
   /// Best first.
   std::vector<const Kernel*> kernels;
   /// By principal dtype, the kernels that can take it without loss, best first.

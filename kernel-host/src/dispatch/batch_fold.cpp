@@ -27,7 +27,7 @@ void BatchFold::choose_inner_axis() {
   // The last axis is the most local, but below this length the calls would cost more than the work.
   constexpr Index shortest_useful_run = 16;
   if (axes_.size() > 1 && axes_.back().extent < shortest_useful_run) {
-    Axis* longest = std::ranges::max_element(axes_, {}, &Axis::extent);
+    const auto longest = std::ranges::max_element(axes_, {}, &Axis::extent);
     std::rotate(longest, longest + 1, axes_.end());
   }
 }
@@ -35,7 +35,7 @@ void BatchFold::choose_inner_axis() {
 void BatchFold::absorb_outer_axes(Views& views) {
   while (axes_.size() > 1 && std::ranges::max(views, {}, &hf_view::rank).rank < HF_MAX_CORE_RANK) {
     // The longest saves the most runs.
-    Axis* const axis = std::ranges::max_element(axes_.begin(), axes_.end() - 1, {}, &Axis::extent);
+    const auto axis = std::ranges::max_element(axes_.begin(), axes_.end() - 1, {}, &Axis::extent);
     for (std::size_t index = 0; index < view_count_; ++index) {
       hf_view& view = views[index];
       std::copy_backward(view.extents, view.extents + view.rank, view.extents + view.rank + 1);

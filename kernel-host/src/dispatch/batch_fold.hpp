@@ -1,6 +1,7 @@
 #pragma once
 
 #include <array>
+#include <vector>
 
 #include "dispatch/view.hpp"
 
@@ -22,9 +23,11 @@ class BatchFold {
   template <class Stride>
   void fold(std::span<const Index> shape, std::size_t view_count, const Stride& stride) {
     view_count_ = view_count;
+    total_ = 1;
+    axes_.clear();
     for (std::size_t axis = 0; axis < shape.size(); ++axis) {
       if (shape[axis] != 1) {
-        Axis& next = axes_.append();
+        Axis& next = axes_.emplace_back();
         next.extent = shape[axis];
         for (std::size_t view = 0; view < view_count; ++view) {
           next.strides[view] = stride(view, axis);
@@ -58,6 +61,8 @@ class BatchFold {
     Index extent;
     Index position_step;
     std::array<Index, max_views> strides;
+
+    Axis() {}  // NOLINT(modernize-use-equals-default): that would zero the unused strides.
   };
 
   void merge_last();
@@ -65,7 +70,7 @@ class BatchFold {
 
   std::size_t view_count_ = 0;
   Index total_ = 1;
-  InlineVector<Axis, max_rank> axes_;
+  std::vector<Axis> axes_;
 };
 
 }  // namespace hyperfold::detail

@@ -7,13 +7,18 @@
 namespace hyperfold::detail {
 namespace {
 
-AttributeValues with_defaults(const Contract& contract, std::span<const hf_value> given) {
+std::span<const hf_value> with_defaults(const Contract& contract, std::span<const hf_value> given,
+                                        AttributeValues& values) {
+  if (given.empty()) {
+    return contract.defaults;
+  }
   if (given.size() > contract.defaults.size()) {
     fail(ErrorKind::Value, "it was given ", given.size(), " attributes but has ",
          contract.defaults.size());
   }
-  AttributeValues values(contract.defaults);
-  std::ranges::copy(given, values.begin());
+  for (std::size_t index = 0; index < contract.defaults.size(); ++index) {
+    values.push_back(index < given.size() ? given[index] : contract.defaults[index]);
+  }
   return values;
 }
 
@@ -23,49 +28,92 @@ Dispatch::Dispatch(const ContextState& context, const OperationEntry& operation,
                    std::span<const Tensor> inputs, const Request& request)
     : operation_(operation),
       request_(request),
+      inputs_(inputs),
       scope_{context, request.parent,
              request.parent != nullptr ? request.parent->cancellation : nullptr,
              request.parent != nullptr ? request.threads : context.pools.general().threads()},
-      attributes_(with_defaults(*operation.contract, request.attributes)),
-      shape_(*operation.contract, inputs, attributes_.data(), request.will_run) {
-  if (operation.catalogue != &context.catalogue) {
+      attributes_(with_defaults(*operation.contract, request.attributes, given_attributes_)),
+      recent_(operation, request, scope_, inputs),
+      call_(recent_.resolution()) {
+  if (!recent_.found()) {
+    check_inputs();
+  }
+  if (operation.catalogue != &context.catalogue) [[unlikely]] {
     fail(ErrorKind::Value, "the operation was looked up in another context");
   }
 }
 
-void Dispatch::bind(std::span<const Tensor> outputs, bool fresh) {
-  shape_.bind_outputs(outputs);
-  if (!fresh) {
-    check_outputs();
+[[gnu::noinline]] CallShape& Dispatch::check_inputs() {
+  CallShape& shape = shape_.emplace(contract(), inputs_, attributes_.data(), request_.will_run);
+  call_.outputs.resize(contract().output_count());
+  for (std::size_t index = 0; index < call_.outputs.size(); ++index) {
+    call_.outputs[index].dtype = DType{shape.output_dtype(index)};
+    shape.output_shape(index, call_.outputs[index].shape);
   }
-  views_ = shape_.views();
-  if (std::ranges::any_of(views_, is_device, &hf_view::location)) [[unlikely]] {
+  return shape;
+}
+
+void Dispatch::bind(std::span<const Tensor> outputs, bool fresh) {
+  if (!recent_.found() || !recent_.take_outputs(outputs)) {
+    resolve(outputs, fresh);
+  } else if (!fresh && !recent_.outputs_lie_apart()) [[unlikely]] {
+    check_outputs(outputs, fresh);
+  }
+  scope_.kernel = call_.kernel;
+  if (call_.node_pool != nullptr) [[unlikely]] {
+    scope_.pool = call_.node_pool;
+    scope_.threads = call_.node_pool->threads();
+  }
+}
+
+[[gnu::noinline]] void Dispatch::resolve(std::span<const Tensor> outputs, bool fresh) {
+  CallShape& shape = shape_ ? *shape_ : check_inputs();
+  shape.bind_outputs(outputs);
+  if (request_.will_run || !fresh) {
+    check_outputs(outputs, fresh);
+  }
+  call_.views = shape.views();
+  call_.batch_shape = shape.batch_shape();
+  call_.device = no_device;
+  call_.numa_node = unknown_numa_node;
+  call_.node_pool = nullptr;
+  if (std::ranges::any_of(call_.views, is_device, &hf_view::location)) [[unlikely]] {
     choose_device();
   } else if (scope_.context.pools.routes() && scope_.parent == nullptr) [[unlikely]] {
     route();
   }
 
-  fold_.fold(shape_.batch_shape(), views_.size(), [this](std::size_t view, std::size_t axis) {
-    return shape_.batch_stride(view, axis);
+  call_.fold.fold(shape.batch_shape(), call_.views.size(), [&](std::size_t view, std::size_t axis) {
+    return shape.batch_stride(view, axis);
   });
-  for (std::size_t view = 0; view < views_.size(); ++view) {
-    views_[view].batch_stride = fold_.inner_stride(view);
+  for (std::size_t view = 0; view < call_.views.size(); ++view) {
+    call_.views[view].batch_stride = call_.fold.inner_stride(view);
   }
-  batch_total_ = std::max(fold_.total(), request_.batch_total);
+  call_.batch_total = std::max(call_.fold.total(), request_.batch_total);
 
-  const hf_dtype principal = shape_.principal();
-  compute_dtype_ = request_.compute_dtype == HF_NO_DTYPE ? sdk::compute_dtype(principal)
-                   : sdk::is_complex_dtype(principal) ? sdk::complex_dtype(request_.compute_dtype)
-                                                      : request_.compute_dtype;
+  const hf_dtype principal = shape.principal();
+  call_.compute_dtype = request_.compute_dtype == HF_NO_DTYPE ? sdk::compute_dtype(principal)
+                        : sdk::is_complex_dtype(principal)
+                            ? sdk::complex_dtype(request_.compute_dtype)
+                            : request_.compute_dtype;
   select();
+
+  call_.threads_in_one_stretch = 0;
+  if (call_.device == no_device && call_.fold.total() > 0 && call_.fold.is_one_run() &&
+      call_.kernel->declared.prepare == nullptr) {
+    const Schedule plan = schedule();
+    call_.threads_in_one_stretch = plan.pieces == 1 ? plan.inner_threads : 0;
+  }
+  recent_.remember(inputs_, outputs);
 }
 
-void Dispatch::check_outputs() const {
-  const Contract& contract = shape_.contract();
-  for (std::size_t index = contract.input_count; index < contract.views.size(); ++index) {
-    const Tensor& output = shape_.tensor(index);
-    const std::string& name = contract.views[index].name;
-    if (output.read_only || (shape_.views()[index].flags & HF_CONJUGATE) != 0) {
+[[gnu::noinline]] void Dispatch::check_outputs(std::span<const Tensor> outputs, bool fresh) const {
+  const std::vector<ViewContract>& views = contract().views;
+  for (std::size_t index = inputs_.size(); index < views.size(); ++index) {
+    const Tensor& output = outputs[index - inputs_.size()];
+    const std::string& name = views[index].name;
+    if (output.read_only ||
+        (output.conjugated && sdk::is_complex_dtype(static_cast<hf_dtype>(output.dtype)))) {
       fail(ErrorKind::Value, name, " is ", output.read_only ? "read-only" : "a conjugated view",
            "; expected plain, writable memory");
     }
@@ -73,9 +121,10 @@ void Dispatch::check_outputs() const {
       fail(ErrorKind::Value, name, " has strides ", tuple_text(output.strides),
            " that make its elements overlap");
     }
-    for (std::size_t other = 0; other < index; ++other) {
-      if (may_overlap(output, shape_.tensor(other))) {
-        fail(ErrorKind::Value, name, " overlaps ", contract.views[other].name,
+    for (std::size_t other = 0; !fresh && other < index; ++other) {
+      if (may_overlap(output,
+                      other < inputs_.size() ? inputs_[other] : outputs[other - inputs_.size()])) {
+        fail(ErrorKind::Value, name, " overlaps ", views[other].name,
              "; expected separate memory for each result");
       }
     }
@@ -84,16 +133,16 @@ void Dispatch::check_outputs() const {
 
 void Dispatch::route() {
   int node = unknown_numa_node;
-  for (std::size_t index = 0; index < shape_.views().size(); ++index) {
-    const int found = shape_.tensor(index).numa_node;
+  for (std::size_t index = 0; index < shape().views().size(); ++index) {
+    const int found = shape().tensor(index).numa_node;
     if (found != unknown_numa_node && node != unknown_numa_node && found != node) {
       return;
     }
     node = std::max(node, found);
   }
   if (WorkerPool* pool = scope_.context.pools.of_node(node); pool != nullptr) {
-    numa_node_ = node;
-    scope_.pool = pool;
+    call_.numa_node = node;
+    call_.node_pool = pool;
     scope_.threads = pool->threads();
   }
 }

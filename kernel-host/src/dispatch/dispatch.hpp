@@ -1,38 +1,29 @@
 #pragma once
 
-#include "dispatch/batch_fold.hpp"
+#include <optional>
+
 #include "dispatch/call_shape.hpp"
-#include "dispatch/scope.hpp"
+#include "dispatch/recent_call.hpp"
 
 namespace hyperfold::detail {
 
 using AttributeValues = InlineVector<hf_value, max_attributes>;
 
-inline constexpr int no_device = -1;
-
-struct Request {
-  /// The first few; the others keep their defaults.
-  std::span<const hf_value> attributes{};
-  hf_dtype compute_dtype = HF_NO_DTYPE;
-  OnFailure on_failure = OnFailure::Throw;
-  /// False when the call will only be assessed or explained.
-  bool will_run = true;
-  /// The rest is for nested calls.
-  const Scope* parent = nullptr;
-  Index threads = 0;
-  Index batch_total = 0;
-};
-
 /// The one way through the host: operand views, contract and shape check, kernel choice, resources,
-/// kernel. Every step throws Error, with a message that does not name the operation. The tensors
-/// must outlive it.
+/// kernel. The constructor and `bind` resolve the call, or recall its resolution, and `run` needs
+/// nothing else. Every step throws Error, with a message that does not name the operation. The
+/// tensors and the request must outlive it.
 class Dispatch {
  public:
-  /// Checks the inputs. shape() then describes the outputs.
+  /// Checks the inputs. outputs() then describes the outputs.
   Dispatch(const ContextState& context, const OperationEntry& operation,
            std::span<const Tensor> inputs, const Request& request);
 
-  const CallShape& shape() const { return shape_; }
+  Dispatch(const ContextState&, const OperationEntry&, std::span<const Tensor>, Request&&) = delete;
+
+  const std::vector<OutputDescription>& outputs() const { return call_.outputs; }
+  /// For use after `bind` has found no kernel.
+  hf_dtype principal() const { return shape().principal(); }
 
   /// Where outputs that are yet to be allocated belong.
   int device_for_outputs() const;
@@ -42,10 +33,10 @@ class Dispatch {
   void bind(std::span<const Tensor> outputs, bool fresh = false);
 
   /// After bind.
-  double total_work() const { return needs_.work * static_cast<double>(fold_.total()); }
+  double total_work() const { return call_.needs.work * static_cast<double>(call_.fold.total()); }
   hf_assessment assessment() const;
   /// The one that runs the call, if any.
-  int device() const { return device_; }
+  int device() const { return call_.device; }
   /// Returns when the results are there.
   void run(Cancellation* cancellation = nullptr);
   /// Returns when the work is enqueued.
@@ -61,7 +52,15 @@ class Dispatch {
     Index inner_threads = 1;
   };
 
-  void check_outputs() const;
+  const Contract& contract() const { return *operation_.contract; }
+  /// Not for a call whose resolution was recalled.
+  const CallShape& shape() const {
+    return *shape_;  // NOLINT(bugprone-unchecked-optional-access)
+  }
+
+  CallShape& check_inputs();
+  void resolve(std::span<const Tensor> outputs, bool fresh);
+  void check_outputs(std::span<const Tensor> outputs, bool fresh) const;
   /// Moves to a node's own pool if all the operands whose node is known are on it.
   void route();
 
@@ -70,8 +69,8 @@ class Dispatch {
     hf_call call = make_call(views, *kernel.plugin, frame, threads, error);
     call.attributes = attributes_.data();
     call.attribute_count = attributes_.size();
-    call.batch_total = batch_total_;
-    call.compute_dtype = compute_dtype_;
+    call.batch_total = call_.batch_total;
+    call.compute_dtype = call_.compute_dtype;
     call.data = kernel.declared.data;
     call.state = state_;
     return call;
@@ -95,36 +94,40 @@ class Dispatch {
 
   // execution.cpp
   Schedule schedule() const;
+  void run_traced();
   void run_schedule();
   void run_stretch(const Views& views, const BatchFold::Run& run, Index threads,
                    FirstFailure& failure) const;
   void run_piece(Index first, Index end, Index threads, FirstFailure& failure) const;
+  /// Deals with a stretch whose status is not HF_OK.
+  void settle(hf_status status, const hf_error& error, const Views& views,
+              const BatchFold::Run& run, Index threads, FirstFailure& failure) const;
   /// After a run has failed numerically, finds the items that are to blame.
   void isolate_failures(const Views& views, const BatchFold::Run& run, Index threads,
                         FirstFailure& failure) const;
   void run_items_singly(Views views, const BatchFold::Run& run, Index threads,
                         FirstFailure& failure) const;
-  hf_status run_adapted(const Views& views, Index count, Index threads, hf_error& error) const;
+  hf_status run_adapted(const Views& views, Index count, Index threads, hf_error& error) const {
+    return call_.adapted == 0 ? run_kernel(views, count, threads, error)
+                              : run_converted(views, count, threads, error);
+  }
+  hf_status run_converted(const Views& views, Index count, Index threads, hf_error& error) const;
   hf_status run_kernel(const Views& views, Index count, Index threads, hf_error& error) const;
+  hf_status run_kernel_on_each(const Views& views, Index count, Index threads,
+                               hf_error& error) const;
   [[noreturn]] void throw_failure(hf_status status, const hf_error& error, Index position) const;
 
   const OperationEntry& operation_;
-  Request request_;
+  const Request& request_;
+  std::span<const Tensor> inputs_;
   Scope scope_;
-  AttributeValues attributes_;
-  CallShape shape_;
-  BatchFold fold_;
-  /// The caller's views, at item 0, with their strides along the kernel's batch axis.
-  Views views_;
-  Index batch_total_ = 0;
-  int device_ = no_device;
-  int numa_node_ = unknown_numa_node;
-  hf_dtype compute_dtype_ = HF_NO_DTYPE;
-  const Kernel* kernel_ = nullptr;
-  hf_assessment needs_{};
-  /// A bit for each view that goes through a converter.
-  unsigned adapted_ = 0;
   void* state_ = nullptr;
+  /// All of the contract's: its defaults, or those in `given_attributes_`.
+  AttributeValues given_attributes_;
+  std::span<const hf_value> attributes_;
+  RecentCall recent_;
+  Resolution& call_;
+  std::optional<CallShape> shape_;
 };
 
 /// Puts `given` in the contract's order. The values point into `given`.

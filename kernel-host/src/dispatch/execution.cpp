@@ -61,18 +61,20 @@ Dispatch::Schedule Dispatch::schedule() const {
       total_work() >= static_cast<double>(scope_.context.options.parallel_work_threshold)
           ? scope_.threads
           : 1;
-  if (fold_.total() > 1) {
-    const Index items = device_ != no_device
+  if (call_.fold.total() > 1) {
+    const Index items = call_.device != no_device
                             ? items_per_device_piece()
-                            : static_cast<Index>(std::max(1.0, work_per_piece / needs_.work));
-    plan.piece_size = needs_.batch_grain == 1 ? items
-                                              : (items + needs_.batch_grain - 1) /
-                                                    needs_.batch_grain * needs_.batch_grain;
-    plan.pieces = fold_.total() <= plan.piece_size ? 1 : (fold_.total() - 1) / plan.piece_size + 1;
+                            : static_cast<Index>(std::max(1.0, work_per_piece / call_.needs.work));
+    plan.piece_size = call_.needs.batch_grain == 1
+                          ? items
+                          : (items + call_.needs.batch_grain - 1) / call_.needs.batch_grain *
+                                call_.needs.batch_grain;
+    plan.pieces =
+        call_.fold.total() <= plan.piece_size ? 1 : (call_.fold.total() - 1) / plan.piece_size + 1;
   }
   // A few large items keep the threads busier one after another, if the kernel is threaded.
   const bool few_and_large =
-      needs_.threads > 1 && plan.pieces < 2 * threads && plan.pieces != threads;
+      call_.needs.threads > 1 && plan.pieces < 2 * threads && plan.pieces != threads;
   if (plan.pieces == 1 || few_and_large) {
     plan.inner_threads = threads;
   } else {
@@ -85,15 +87,30 @@ void Dispatch::run(Cancellation* cancellation) {
   if (cancellation != nullptr) {
     scope_.cancellation = cancellation;
   }
-  Tracer& tracer = scope_.context.tracer;
-  if (!tracer.active()) [[likely]] {
-    device_ == no_device ? run_schedule() : run_on_device();
-    return;
+  if (scope_.context.tracer.active()) [[unlikely]] {
+    run_traced();
+  } else if (call_.device != no_device) {
+    run_on_device();
+  } else if (call_.threads_in_one_stretch == 0 || request_.on_failure != OnFailure::Throw) {
+    run_schedule();
+  } else {
+    const Index threads = call_.threads_in_one_stretch;
+    ErrorRecord error;
+    if (const hf_status status = run_adapted(call_.views, call_.fold.total(), threads, error);
+        status != HF_OK) [[unlikely]] {
+      FirstFailure failure;
+      settle(status, error, call_.views, {call_.fold.total(), 0, 1}, threads, failure);
+      if (failure.any()) {
+        throw_failure(failure.status(), failure.error(), failure.position());
+      }
+    }
   }
+}
 
-  TraceEvent event{
-      shape_.contract().id.canonical(),       kernel_->plugin->identity.id, kernel_->name,
-      BackendKind{kernel_->declared.backend}, DType{compute_dtype_},        fold_.total()};
+[[gnu::noinline]] void Dispatch::run_traced() {
+  TraceEvent event{contract().id.canonical(),  call_.kernel->plugin->identity.id,
+                   call_.kernel->name,         BackendKind{call_.kernel->declared.backend},
+                   DType{call_.compute_dtype}, call_.fold.total()};
   for (const Scope* scope = scope_.parent; scope != nullptr; scope = scope->parent) {
     ++event.depth;
     scope->made_nested_call = true;
@@ -101,10 +118,10 @@ void Dispatch::run(Cancellation* cancellation) {
   const auto record = [&, start = Clock::now()](bool failed) {
     event.leaf = !scope_.made_nested_call;
     event.failed = failed;
-    tracer.record(std::move(event), start);
+    scope_.context.tracer.record(std::move(event), start);
   };
   try {
-    device_ == no_device ? run_schedule() : run_on_device();
+    call_.device == no_device ? run_schedule() : run_on_device();
   } catch (const Error&) {
     record(true);
     throw;
@@ -112,16 +129,16 @@ void Dispatch::run(Cancellation* cancellation) {
   record(false);
 }
 
-void Dispatch::run_schedule() {
-  if (fold_.total() == 0) {
+[[gnu::noinline]] void Dispatch::run_schedule() {
+  if (call_.fold.total() == 0) {
     return;
   }
-  const hf_kernel& declared = kernel_->declared;
+  const hf_kernel& declared = call_.kernel->declared;
   ErrorRecord error;
   if (declared.prepare != nullptr) {
     Frame frame(scope_);
-    const Views views = kernel_views(*kernel_, adapted_);
-    const hf_call call = kernel_call(*kernel_, views, frame, 1, error);
+    const Views views = kernel_views(*call_.kernel, call_.adapted);
+    const hf_call call = kernel_call(*call_.kernel, views, frame, 1, error);
     if (const hf_status status = call_plugin(error, declared.prepare, &call, &state_);
         status != HF_OK) {
       throw_failure(status, error, 0);
@@ -129,14 +146,14 @@ void Dispatch::run_schedule() {
   }
   const AtExit release{[&] {
     if (declared.release != nullptr) {
-      declared.release(kernel_->plugin->instance, state_);
+      declared.release(call_.kernel->plugin->instance, state_);
     }
   }};
 
   const Schedule plan = schedule();
   FirstFailure failure;
   if (plan.pieces == 1) {
-    run_piece(0, fold_.total(), plan.inner_threads, failure);
+    run_piece(0, call_.fold.total(), plan.inner_threads, failure);
   } else {
     // Each task is a stretch of neighbouring pieces, which the prefetchers like.
     const Index tasks =
@@ -150,8 +167,9 @@ void Dispatch::run_schedule() {
           failure.report(0, status, interruption);
           return;
         }
-        run_piece(piece * plan.piece_size, std::min(fold_.total(), (piece + 1) * plan.piece_size),
-                  plan.inner_threads, failure);
+        run_piece(piece * plan.piece_size,
+                  std::min(call_.fold.total(), (piece + 1) * plan.piece_size), plan.inner_threads,
+                  failure);
       }
     });
   }
@@ -164,12 +182,12 @@ void Dispatch::run_piece(Index first, Index end, Index threads, FirstFailure& fa
   while (first < end) {
     Views moved;
     BatchFold::Run run{end, 0, 1};
-    const bool at_origin = first == 0 && fold_.is_one_run();
+    const bool at_origin = first == 0 && call_.fold.is_one_run();
     if (!at_origin) {
-      moved = views_;
-      run = fold_.seek(first, end, moved);
+      moved = call_.views;
+      run = call_.fold.seek(first, end, moved);
     }
-    const Views& views = at_origin ? views_ : moved;
+    const Views& views = at_origin ? call_.views : moved;
     first += run.count;
     run_stretch(views, run, threads, failure);
   }
@@ -180,17 +198,24 @@ void Dispatch::run_stretch(const Views& views, const BatchFold::Run& run, Index 
   if (failure.supersedes(run.position)) {
     return;
   }
-  const bool can_repeat = !shape_.contract().reads_outputs;
+  const bool can_repeat = !contract().reads_outputs;
   if (request_.on_failure == OnFailure::FillNan && (run.count == 1 || !can_repeat)) {
     run_items_singly(views, run, threads, failure);
     return;
   }
   ErrorRecord error;
-  const hf_status status = run_adapted(views, run.count, threads, error);
-  if (status == HF_NUMERICAL_FAILURE && run.count > 1 && can_repeat) {
+  if (const hf_status status = run_adapted(views, run.count, threads, error); status != HF_OK) {
+    settle(status, error, views, run, threads, failure);
+  }
+}
+
+[[gnu::noinline]] void Dispatch::settle(hf_status status, const hf_error& error, const Views& views,
+                                        const BatchFold::Run& run, Index threads,
+                                        FirstFailure& failure) const {
+  if (status == HF_NUMERICAL_FAILURE && run.count > 1 && !contract().reads_outputs) {
     // A batched kernel may leave any item unfinished, and need not know which one failed first.
     isolate_failures(views, run, threads, failure);
-  } else if (status != HF_OK) [[unlikely]] {
+  } else {
     failure.report(
         run.position + std::clamp<Index>(error.batch_index, 0, run.count - 1) * run.position_step,
         status, error);
@@ -199,7 +224,7 @@ void Dispatch::run_stretch(const Views& views, const BatchFold::Run& run, Index 
 
 void Dispatch::isolate_failures(const Views& views, const BatchFold::Run& run, Index threads,
                                 FirstFailure& failure) const {
-  if (device_ == no_device) {
+  if (call_.device == no_device) {
     run_items_singly(views, run, threads, failure);
     return;
   }
@@ -219,8 +244,8 @@ void Dispatch::run_items_singly(Views views, const BatchFold::Run& run, Index th
     hf_status status = run_adapted(views, 1, threads, error);
     if (status == HF_NUMERICAL_FAILURE && request_.on_failure == OnFailure::FillNan) {
       status = HF_OK;
-      for (std::size_t index = shape_.contract().input_count;
-           index < views.size() && status == HF_OK; ++index) {
+      for (std::size_t index = contract().input_count; index < views.size() && status == HF_OK;
+           ++index) {
         status = fill_with_nan(scope_, views[index], error);
       }
     }
@@ -231,28 +256,25 @@ void Dispatch::run_items_singly(Views views, const BatchFold::Run& run, Index th
   }
 }
 
-hf_status Dispatch::run_adapted(const Views& views, Index count, Index threads,
-                                hf_error& error) const {
-  if (adapted_ == 0) [[likely]] {
-    return run_kernel(views, count, threads, error);
-  }
+[[gnu::noinline]] hf_status Dispatch::run_converted(const Views& views, Index count, Index threads,
+                                                    hf_error& error) const {
   const auto items = [&](std::size_t index) { return views[index].batch_stride == 0 ? 1 : count; };
   Frame frame(scope_);
   Views adapted = views;
   hf_status status = HF_OK;
   for (std::size_t index = 0; index < views.size() && status == HF_OK; ++index) {
-    if ((adapted_ >> index & 1U) != 0) {
-      adapted[index] = adapted_view(views[index], kernel_->formats[index]);
+    if ((call_.adapted >> index & 1U) != 0) {
+      adapted[index] = adapted_view(views[index], call_.kernel->formats[index]);
       status = allocate(adapted[index], items(index), frame, error);
-      if (status == HF_OK && kernel_->formats[index].access != HF_WRITE) {
+      if (status == HF_OK && call_.kernel->formats[index].access != HF_WRITE) {
         status = convert(scope_, threads, views[index], adapted[index], items(index), error);
       }
     }
   }
   status = status == HF_OK ? run_kernel(adapted, count, threads, error) : status;
-  for (std::size_t index = shape_.contract().input_count; index < views.size() && status == HF_OK;
+  for (std::size_t index = contract().input_count; index < views.size() && status == HF_OK;
        ++index) {
-    if ((adapted_ >> index & 1U) != 0) {
+    if ((call_.adapted >> index & 1U) != 0) {
       status = convert(scope_, threads, adapted[index], views[index], items(index), error);
     }
   }
@@ -261,18 +283,20 @@ hf_status Dispatch::run_adapted(const Views& views, Index count, Index threads,
 
 hf_status Dispatch::run_kernel(const Views& views, Index count, Index threads,
                                hf_error& error) const {
-  const auto run_once = [&](const Views& piece, Index items) {
-    Frame frame(scope_);
-    hf_call call = kernel_call(*kernel_, piece, frame, threads, error);
-    call.batch_count = items;
-    return call_plugin(error, kernel_->declared.run, &call);
-  };
-  if (count == 1 || (kernel_->declared.flags & HF_TAKES_BATCHES) != 0) {
-    return run_once(views, count);
+  if (count != 1 && (call_.kernel->declared.flags & HF_TAKES_BATCHES) == 0) {
+    return run_kernel_on_each(views, count, threads, error);
   }
+  Frame frame(scope_);
+  hf_call call = kernel_call(*call_.kernel, views, frame, threads, error);
+  call.batch_count = count;
+  return call_plugin(error, call_.kernel->declared.run, &call);
+}
+
+[[gnu::noinline]] hf_status Dispatch::run_kernel_on_each(const Views& views, Index count,
+                                                         Index threads, hf_error& error) const {
   Views current = views;
   for (Index item = 0; item < count; ++item, advance_items(current, 1)) {
-    if (const hf_status status = run_once(current, 1); status != HF_OK) {
+    if (const hf_status status = run_kernel(current, 1, threads, error); status != HF_OK) {
       error.batch_index = item;
       return status;
     }
@@ -280,11 +304,12 @@ hf_status Dispatch::run_kernel(const Views& views, Index count, Index threads,
   return HF_OK;
 }
 
-void Dispatch::throw_failure(hf_status status, const hf_error& error, Index position) const {
+[[gnu::noinline]] void Dispatch::throw_failure(hf_status status, const hf_error& error,
+                                               Index position) const {
   if (status != HF_NUMERICAL_FAILURE) {
     throw Error(kind_of(status), message_of(error));
   }
-  const Shape& batch = shape_.batch_shape();
+  const Shape& batch = call_.batch_shape;
   std::vector<Index> index(batch.size());
   for (std::size_t axis = batch.size(); axis-- > 0; position /= batch[axis]) {
     index[axis] = position % batch[axis];

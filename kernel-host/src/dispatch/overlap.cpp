@@ -92,17 +92,23 @@ bool planes_overlap(const Tensor& a, const void* a_plane, const Tensor& b, const
 
 /// The lowest address and the one past the highest, for a tensor with one plane.
 std::pair<Index, Index> bounds(const Tensor& tensor) {
-  Index low = 0;
-  Index high = 1;
-  for (std::size_t axis = 0; axis < tensor.rank(); ++axis) {
-    const Index reach = tensor.strides[axis] * (tensor.shape[axis] - 1);
-    (reach < 0 ? low : high) += reach;
-  }
+  const auto [low, high] = reach(tensor);
   const Index address = reinterpret_cast<std::intptr_t>(tensor.data);
-  return {address + low * size_of(tensor.dtype), address + high * size_of(tensor.dtype)};
+  return {address + low, address + high};
 }
 
 }  // namespace
+
+std::pair<Index, Index> reach(const Tensor& tensor) {
+  Index low = 0;
+  Index high = 1;
+  for (std::size_t axis = 0; axis < tensor.rank(); ++axis) {
+    const Index span = tensor.strides[axis] * (tensor.shape[axis] - 1);
+    low += std::min<Index>(span, 0);
+    high += std::max<Index>(span, 0);
+  }
+  return {low * size_of(tensor.dtype), high * size_of(tensor.dtype)};
+}
 
 bool may_overlap(const Tensor& a, const Tensor& b) {
   if (a.imaginary == nullptr && b.imaginary == nullptr) {

@@ -4,6 +4,9 @@
 
 namespace hyperfold::detail {
 
+/// For a tensor with one plane: its lowest byte and the one past its highest, from its address.
+std::pair<Index, Index> reach(const Tensor& tensor);
+
 /// Whether two tensors share a byte. Exact, except that it answers yes when a bounded search over
 /// finely interleaved strides cannot tell.
 bool may_overlap(const Tensor& a, const Tensor& b);

@@ -25,41 +25,42 @@ Index to_index(double value) { return static_cast<Index>(std::min(value, 0x1p62)
 }  // namespace
 
 void Dispatch::select() {
+  call_.kernel = nullptr;
   ErrorRecord error;
-  for (const Kernel* kernel : operation_.candidates[shape_.principal()]) {
+  for (const Kernel* kernel : operation_.candidates[shape().principal()]) {
     // Assessments can only lower ranks, so nothing further down the list can win.
-    if (kernel_ != nullptr && (kernel->plugin->precedence != kernel_->plugin->precedence ||
-                               kernel->declared.rank <= needs_.rank)) {
+    if (call_.kernel != nullptr &&
+        (kernel->plugin->precedence != call_.kernel->plugin->precedence ||
+         kernel->declared.rank <= call_.needs.rank)) {
       break;
     }
     hf_assessment needs;
     unsigned adapted = 0;
-    if (kernel->compute_dtype == compute_dtype_ && kernel->serves(device_ != no_device) &&
+    if (kernel->compute_dtype == call_.compute_dtype && kernel->serves(call_.device != no_device) &&
         consider(*kernel, needs, adapted, error) &&
-        (kernel_ == nullptr || needs.rank > needs_.rank)) {
-      kernel_ = kernel;
-      needs_ = needs;
-      adapted_ = adapted;
+        (call_.kernel == nullptr || needs.rank > call_.needs.rank)) {
+      call_.kernel = kernel;
+      call_.needs = needs;
+      call_.adapted = adapted;
     }
   }
-  if (kernel_ == nullptr) {
+  if (call_.kernel == nullptr) {
     fail_without_kernel();
   }
-  scope_.kernel = kernel_;
-  if (needs_.work < 0) {
-    needs_.work = kernel_->work.evaluate(views_.data(), attributes_.data());
+  if (call_.needs.work < 0) {
+    call_.needs.work = call_.kernel->work.evaluate(call_.views.data(), attributes_.data());
   }
   // No kernel does less than touch its operands, and this bounds a piece's adapted copies.
   Index largest = 1;
-  for (const hf_view& view : views_) {
+  for (const hf_view& view : call_.views) {
     largest = std::max(largest, element_count(view));
   }
-  needs_.work = std::max(static_cast<double>(largest), needs_.work);
+  call_.needs.work = std::max(static_cast<double>(largest), call_.needs.work);
 }
 
 bool Dispatch::consider(const Kernel& kernel, hf_assessment& needs, unsigned& adapted,
                         hf_error& error, std::uint32_t flags) {
-  if (!kernel.serves(device_ != no_device)) {
+  if (!kernel.serves(call_.device != no_device)) {
     return decline(error, kernel.on_device()
                               ? "it runs on a device, and the operands are on the host"
                               : "it runs on the host, and the operands are on a device");
@@ -82,14 +83,16 @@ bool Dispatch::consider(const Kernel& kernel, hf_assessment& needs, unsigned& ad
     call.flags = flags;
     if ((kernel.declared.flags & HF_TAKES_BATCHES) != 0) {
       // The size of a piece follows from the assessment, so it is known only the second time.
-      call.batch_count = &kernel == kernel_ ? std::min(schedule().piece_size, fold_.inner_extent())
-                                            : fold_.inner_extent();
+      call.batch_count = &kernel == call_.kernel
+                             ? std::min(schedule().piece_size, call_.fold.inner_extent())
+                             : call_.fold.inner_extent();
     }
     error.message[0] = '\0';
     return call_plugin(error, kernel.declared.assess, &call, &needs);
   };
-  const hf_status status = adapted == 0 ? assess(views_) : assess(kernel_views(kernel, adapted));
-  scope_.kernel = kernel_;
+  const hf_status status =
+      adapted == 0 ? assess(call_.views) : assess(kernel_views(kernel, adapted));
+  scope_.kernel = call_.kernel;
   if (status != HF_OK && status != HF_UNSUPPORTED) {
     throw Error(kind_of(status), message_of(error));
   }
@@ -99,8 +102,8 @@ bool Dispatch::consider(const Kernel& kernel, hf_assessment& needs, unsigned& ad
 }
 
 bool Dispatch::find_adaptations(const Kernel& kernel, unsigned& adapted, hf_error& error) const {
-  for (std::size_t index = 0; index < views_.size(); ++index) {
-    const hf_view& view = views_[index];
+  for (std::size_t index = 0; index < call_.views.size(); ++index) {
+    const hf_view& view = call_.views[index];
     const hf_format& format = kernel.formats[index];
     if (has_format(view, format)) [[likely]] {
       continue;
@@ -120,7 +123,7 @@ bool Dispatch::find_adaptations(const Kernel& kernel, unsigned& adapted, hf_erro
 }
 
 Views Dispatch::kernel_views(const Kernel& kernel, unsigned adapted) const {
-  Views views = views_;
+  Views views = call_.views;
   for (std::size_t index = 0; index < views.size(); ++index) {
     if ((adapted >> index & 1U) != 0) {
       views[index] = adapted_view(views[index], kernel.formats[index]);
@@ -131,22 +134,22 @@ Views Dispatch::kernel_views(const Kernel& kernel, unsigned adapted) const {
 
 std::vector<RejectedKernel> Dispatch::rejections() {
   std::vector<RejectedKernel> rejected;
-  for (const Kernel* kernel : operation_.candidates[shape_.principal()]) {
-    if (kernel == kernel_ || kernel->compute_dtype != compute_dtype_) {
+  for (const Kernel* kernel : operation_.candidates[shape().principal()]) {
+    if (kernel == call_.kernel || kernel->compute_dtype != call_.compute_dtype) {
       continue;
     }
     hf_assessment needs;
     unsigned adapted = 0;
     ErrorRecord error;
     std::string reason;
-    if (!consider(*kernel, needs, adapted, error) || kernel_ == nullptr) {
+    if (!consider(*kernel, needs, adapted, error) || call_.kernel == nullptr) {
       reason = message_of(error);
-    } else if (kernel->plugin->precedence != kernel_->plugin->precedence) {
+    } else if (kernel->plugin->precedence != call_.kernel->plugin->precedence) {
       reason = kernel->plugin->precedence == Precedence::Fallback
                    ? "it is a fallback"
                    : "an explicitly loaded plug-in accepted the call";
     } else {
-      reason = concat("its rank is ", needs.rank, " against ", needs_.rank);
+      reason = concat("its rank is ", needs.rank, " against ", call_.needs.rank);
     }
     rejected.push_back({kernel->plugin->identity.id, kernel->name, reason});
   }
@@ -168,27 +171,28 @@ void Dispatch::fail_without_kernel() {
     }
   }
   fail(ErrorKind::NoKernel, "no loaded plug-in has a kernel that takes ",
-       dtype_name(shape_.principal()), " and computes in ", dtype_name(compute_dtype_),
+       dtype_name(shape().principal()), " and computes in ", dtype_name(call_.compute_dtype),
        offered.empty() ? "" : "; there are kernels that compute in ", join(offered));
 }
 
 hf_assessment Dispatch::assessment() const {
   const Schedule plan = schedule();
-  double bytes = needs_.scratch_bytes >= 0
-                     ? static_cast<double>(needs_.scratch_bytes)
-                     : kernel_->space.evaluate(views_.data(), attributes_.data()) *
-                           static_cast<double>(sdk::dtype_size(compute_dtype_));
-  for (std::size_t index = 0; index < views_.size(); ++index) {
-    if ((adapted_ >> index & 1U) != 0) {
-      const Index items =
-          views_[index].batch_stride == 0 ? 1 : std::min(plan.piece_size, fold_.inner_extent());
-      bytes += static_cast<double>(element_count(views_[index]) * items *
-                                   sdk::dtype_size(kernel_->formats[index].dtype));
+  double bytes = call_.needs.scratch_bytes >= 0
+                     ? static_cast<double>(call_.needs.scratch_bytes)
+                     : call_.kernel->space.evaluate(call_.views.data(), attributes_.data()) *
+                           static_cast<double>(sdk::dtype_size(call_.compute_dtype));
+  for (std::size_t index = 0; index < call_.views.size(); ++index) {
+    if ((call_.adapted >> index & 1U) != 0) {
+      const Index items = call_.views[index].batch_stride == 0
+                              ? 1
+                              : std::min(plan.piece_size, call_.fold.inner_extent());
+      bytes += static_cast<double>(element_count(call_.views[index]) * items *
+                                   sdk::dtype_size(call_.kernel->formats[index].dtype));
     }
   }
-  hf_assessment result = needs_;
+  hf_assessment result = call_.needs;
   result.scratch_bytes = to_index(bytes * static_cast<double>(plan.outer_threads));
-  result.threads = std::max(plan.outer_threads, std::min(plan.inner_threads, needs_.threads));
+  result.threads = std::max(plan.outer_threads, std::min(plan.inner_threads, call_.needs.threads));
   return result;
 }
 
@@ -197,35 +201,35 @@ Explanation Dispatch::explain() {
   ErrorRecord error;
   hf_assessment detailed;
   scope_.children = &explanation.children;
-  const bool accepted = consider(*kernel_, detailed, adapted_, error, HF_ASSESS_CHILDREN);
+  const bool accepted = consider(*call_.kernel, detailed, call_.adapted, error, HF_ASSESS_CHILDREN);
   scope_.children = nullptr;
   if (!accepted) {
     throw Error(ErrorKind::NoKernel, message_of(error));
   }
-  needs_.scratch_bytes = detailed.scratch_bytes;
-  needs_.threads = detailed.threads;
+  call_.needs.scratch_bytes = detailed.scratch_bytes;
+  call_.needs.threads = detailed.threads;
 
   const hf_assessment needs = assessment();
-  explanation.operation = shape_.contract().id.canonical();
-  explanation.plugin = kernel_->plugin->identity.id;
-  explanation.kernel = kernel_->name;
-  explanation.backend = BackendKind{kernel_->declared.backend};
-  explanation.compute_dtype = DType{compute_dtype_};
+  explanation.operation = contract().id.canonical();
+  explanation.plugin = call_.kernel->plugin->identity.id;
+  explanation.kernel = call_.kernel->name;
+  explanation.backend = BackendKind{call_.kernel->declared.backend};
+  explanation.compute_dtype = DType{call_.compute_dtype};
   explanation.threads = needs.threads;
-  explanation.numa_node = numa_node_;
-  explanation.cuda_device = device_;
+  explanation.numa_node = call_.numa_node;
+  explanation.cuda_device = call_.device;
   explanation.scratch_bytes = needs.scratch_bytes;
   explanation.rejected = rejections();
-  for (std::size_t index = 0; index < views_.size(); ++index) {
-    if (const hf_view& given = shape_.views()[index];
-        device_ != no_device && (!is_device(given.location) || given.device != device_)) {
+  for (std::size_t index = 0; index < call_.views.size(); ++index) {
+    if (const hf_view& given = shape().views()[index];
+        call_.device != no_device && (!is_device(given.location) || given.device != call_.device)) {
       explanation.adaptations.push_back(
-          concat(shape_.contract().views[index].name, ": through a copy on device ", device_));
+          concat(contract().views[index].name, ": through a copy on device ", call_.device));
     }
-    if ((adapted_ >> index & 1U) != 0) {
+    if ((call_.adapted >> index & 1U) != 0) {
       explanation.adaptations.push_back(
-          concat(shape_.contract().views[index].name, ": ",
-                 describe_adaptation(views_[index], kernel_->formats[index])));
+          concat(contract().views[index].name, ": ",
+                 describe_adaptation(call_.views[index], call_.kernel->formats[index])));
     }
   }
   // A composition does no arithmetic itself, so its children say where the work is done.

@@ -109,12 +109,13 @@ hf_status dispatch_nested(const hf_call* call, const hf_request* given, bool wil
         to_tensor(view, request.batch_count, tensors.append());
       }
       const std::span<const Tensor> all(tensors);
+      const Request nested{.attributes = {request.attributes, request.attribute_count},
+                           .will_run = will_run,
+                           .parent = &scope,
+                           .threads = call->thread_count,
+                           .batch_total = request.batch_total};
       Dispatch dispatch(scope.context, *operation, all.first(operation->contract->input_count),
-                        {.attributes = {request.attributes, request.attribute_count},
-                         .will_run = will_run,
-                         .parent = &scope,
-                         .threads = call->thread_count,
-                         .batch_total = request.batch_total});
+                        nested);
       dispatch.bind(all.subspan(operation->contract->input_count), !will_run);
       action(dispatch, scope);
     } catch (const Error& error) {
@@ -142,7 +143,7 @@ hf_status assess_nested(const hf_call* call, const hf_request* request, hf_asses
   });
 }
 
-hf_status run_nested(const hf_call* call, const hf_request* request) {
+[[gnu::flatten]] hf_status run_nested(const hf_call* call, const hf_request* request) {
   const hf_status status = check_cancelled(call);
   return status != HF_OK
              ? status

@@ -80,6 +80,7 @@ def outer(
     return call("outer", (x, y), out, copy, context)
 
 
+@shortcut(2, least_rank=1)
 @aliases(left="a", right="b")
 def kron(
     a: Operand,

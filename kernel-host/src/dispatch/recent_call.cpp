@@ -1,0 +1,200 @@
+#include "dispatch/recent_call.hpp"
+
+#include <bit>
+
+#include "dispatch/overlap.hpp"
+
+namespace hyperfold::detail {
+namespace {
+
+/// Room for 128 calls of about 3 KB, which is several times what the longest composition makes.
+constexpr int set_bits = 5;
+constexpr std::size_t ways = 4;
+
+/// Gives `word` all that a kernel's choice can depend on besides the operands, until it returns
+/// false. No request's words are the beginning of another's.
+template <class Word>
+bool spell(const Contract& contract, const Request& request, const Scope& scope, const Word& word) {
+  if (!word(request.compute_dtype) || !word(scope.threads) || !word(request.batch_total) ||
+      !word(std::ssize(request.attributes))) {
+    return false;
+  }
+  for (std::size_t index = 0; index < request.attributes.size(); ++index) {
+    const hf_value& value = request.attributes[index];
+    const std::uint32_t type = contract.attributes[index].type;
+    if (!word(type == HF_INTEGER ? value.integer
+              : type == HF_REAL  ? std::bit_cast<Index>(value.real)
+                                 : value.item_count)) {
+      return false;
+    }
+    for (Index item = 0; type == HF_INTEGERS && item < value.item_count; ++item) {
+      if (!word(value.items[item])) {
+        return false;
+      }
+    }
+  }
+  // Selection passes over the kernels that are running further up.
+  for (const Scope* above = scope.parent; above != nullptr; above = above->parent) {
+    if (!word(reinterpret_cast<std::intptr_t>(above->kernel))) {
+      return false;
+    }
+  }
+  return word(-1);
+}
+
+}  // namespace
+
+struct RecentCall::Set {
+  std::array<std::unique_ptr<Entry>, ways> entries;
+  std::size_t oldest = 0;
+};
+
+RecentCall::Set& RecentCall::set_for(std::uint64_t key) {
+  using Table = std::array<Set, std::size_t{1} << set_bits>;
+  // A plain pointer, which needs no test of whether it has been constructed, and which a call from
+  // a later destructor finds null.
+  thread_local Table* table = nullptr;
+  struct Owner {
+    ~Owner() { delete std::exchange(table, nullptr); }
+  };
+  Table* own = table;
+  if (own == nullptr) [[unlikely]] {
+    thread_local const Owner owner;
+    own = table = new Table();
+  }
+  constexpr std::uint64_t golden_ratio = 0x9E3779B97F4A7C15;
+  return (*own)[key * golden_ratio >> (64 - set_bits)];
+}
+
+RecentCall::RecentCall(const OperationEntry& operation, const Request& request, const Scope& scope,
+                       std::span<const Tensor> inputs)
+    : operation_(request.will_run && scope.work == nullptr ? operation.serial : 0) {
+  const Index extent = inputs.empty() || inputs[0].shape.empty() ? 0 : inputs[0].shape.back();
+  const Kernel* caller = scope.parent == nullptr ? nullptr : scope.parent->kernel;
+  Set& set = set_for(operation.serial + (static_cast<std::uint64_t>(extent) << 12) +
+                     reinterpret_cast<std::uintptr_t>(caller));
+  for (const auto& entry : set.entries) {
+    if (entry == nullptr || operation_ == 0) {
+      break;
+    }
+    if (entry->operation != operation_ || entry->held || entry->input_count != inputs.size()) {
+      continue;
+    }
+    const Index* expected = entry->request.data();
+    if (entry->take(inputs, 0, 0) && spell(*operation.contract, request, scope,
+                                           [&](Index word) { return word == *expected++; })) {
+      entry_ = entry.get();
+      entry_->held = true;
+      return;
+    }
+  }
+  claim(set, operation, request, scope);
+}
+
+[[gnu::noinline]] void RecentCall::claim(Set& set, const OperationEntry& operation,
+                                         const Request& request, const Scope& scope) {
+  const auto is_vacant = [](const std::unique_ptr<Entry>& entry) {
+    return entry == nullptr || (entry->operation == 0 && !entry->held);
+  };
+  std::size_t way = std::ranges::find_if(set.entries, is_vacant) - set.entries.begin();
+  for (std::size_t tried = 0; way == ways && tried < ways; ++tried) {
+    way = set.entries[set.oldest]->held ? ways : set.oldest;
+    set.oldest = (set.oldest + 1) % ways;
+  }
+  std::unique_ptr<Entry>& entry = way < ways ? set.entries[way] : spare_;
+  if (entry == nullptr) {
+    entry = std::make_unique_for_overwrite<Entry>();
+  }
+  entry_ = entry.get();
+  entry_->operation = 0;
+  entry_->request.clear();
+  spell(*operation.contract, request, scope, [this](Index word) {
+    entry_->request.push_back(word);
+    return true;
+  });
+  entry_->held = true;
+}
+
+bool RecentCall::Entry::take(std::span<const Tensor> tensors, std::size_t first_view,
+                             std::size_t first_axis) {
+  const Form* form = forms.data() + first_view;
+  const Index* expected = axes.data() + first_axis;
+  hf_view* view = resolution.views.data() + first_view;
+  for (const Tensor& tensor : tensors) {
+    const std::size_t rank = form->rank;
+    const auto address = reinterpret_cast<std::uintptr_t>(tensor.data);
+    if (tensor.rank() != rank || tensor.strides.size() != rank || tensor.dtype != form->dtype ||
+        tensor.numa_node != form->numa_node || tensor.location != form->location ||
+        tensor.conjugated != form->conjugated || tensor.weak != form->weak ||
+        tensor.imaginary != nullptr || address == 0 || (address & form->misaligned_bits) != 0) {
+      return false;
+    }
+    for (std::size_t axis = 0; axis < rank; ++axis, expected += 2) {
+      if (tensor.shape[axis] != expected[0] || tensor.strides[axis] != expected[1]) {
+        return false;
+      }
+    }
+    view++->data = tensor.data;
+    ++form;
+  }
+  return true;
+}
+
+bool RecentCall::take_outputs(std::span<const Tensor> outputs) {
+  if (entry_->input_count + outputs.size() == entry_->resolution.views.size() &&
+      std::ranges::none_of(outputs, &Tensor::read_only) &&
+      entry_->take(outputs, entry_->input_count, entry_->output_axes)) {
+    return true;
+  }
+  entry_->operation = 0;
+  return false;
+}
+
+bool RecentCall::outputs_lie_apart() const {
+  const Views& views = entry_->resolution.views;
+  const Form* forms = entry_->forms.data();
+  for (std::size_t index = entry_->input_count; index < views.size(); ++index) {
+    for (std::size_t other = 0; other < index; ++other) {
+      const Index distance = reinterpret_cast<std::intptr_t>(views[other].data) -
+                             reinterpret_cast<std::intptr_t>(views[index].data);
+      if (forms[index].high > distance + forms[other].low &&
+          distance + forms[other].high > forms[index].low) {
+        return false;
+      }
+    }
+  }
+  return true;
+}
+
+void RecentCall::Entry::add(const Tensor& tensor) {
+  const Index alignment = sdk::dtype_size(sdk::real_dtype(static_cast<hf_dtype>(tensor.dtype)));
+  const auto [low, high] = reach(tensor);
+  forms.push_back({tensor.dtype, tensor.numa_node, tensor.location, tensor.conjugated, tensor.weak,
+                   tensor.rank(), static_cast<std::uintptr_t>(alignment - 1), low, high});
+  for (std::size_t axis = 0; axis < tensor.rank(); ++axis) {
+    axes.push_back(tensor.shape[axis]);
+    axes.push_back(tensor.strides[axis]);
+  }
+}
+
+void RecentCall::remember(std::span<const Tensor> inputs, std::span<const Tensor> outputs) {
+  // Devices and second planes bring checks of their own, which depend on addresses.
+  const auto is_split = [](const hf_view& view) { return (view.flags & HF_SPLIT) != 0; };
+  if (operation_ == 0 || resolution().device != no_device ||
+      std::ranges::any_of(resolution().views, is_split)) {
+    return;
+  }
+  entry_->forms.clear();
+  entry_->axes.clear();
+  for (const Tensor& input : inputs) {
+    entry_->add(input);
+  }
+  entry_->input_count = inputs.size();
+  entry_->output_axes = entry_->axes.size();
+  for (const Tensor& output : outputs) {
+    entry_->add(output);
+  }
+  entry_->operation = operation_;
+}
+
+}  // namespace hyperfold::detail

@@ -1,0 +1,79 @@
+// Each thread keeps the resolutions of its latest calls. A loop of small calls then pays for a
+// comparison of layouts, and not for the same shape check and kernel choice again. No value is
+// kept: every call runs its kernel.
+#pragma once
+
+#include <memory>
+
+#include "dispatch/resolution.hpp"
+
+namespace hyperfold::detail {
+
+/// One call's exclusive hold on a resolution: that of an earlier call that differed only in its
+/// addresses and values, or else one to fill in. It must stay on the thread that made it.
+class RecentCall {
+ public:
+  RecentCall(const OperationEntry& operation, const Request& request, const Scope& scope,
+             std::span<const Tensor> inputs);
+  RecentCall(const RecentCall&) = delete;
+  RecentCall& operator=(const RecentCall&) = delete;
+  ~RecentCall() { entry_->held = false; }
+
+  Resolution& resolution() const { return entry_->resolution; }
+
+  /// Whether the resolution is an earlier call's. Its views then have the inputs' addresses.
+  bool found() const { return entry_->operation != 0; }
+
+  /// After `found`: whether the outputs are like the earlier call's too. If so the views have their
+  /// addresses; if not, the resolution is to be filled in again.
+  bool take_outputs(std::span<const Tensor> outputs);
+
+  /// After `take_outputs`: true if each output lies wholly above or below every other operand.
+  bool outputs_lie_apart() const;
+
+  /// Keeps the completed resolution for later calls, if it can serve them.
+  void remember(std::span<const Tensor> inputs, std::span<const Tensor> outputs);
+
+ private:
+  /// An operand without its address and axes.
+  struct Form {
+    DType dtype;
+    int numa_node;
+    DataLocation location;
+    bool conjugated;
+    bool weak;
+    std::size_t rank;
+    std::uintptr_t misaligned_bits;
+    /// Where its lowest byte is, and the one past its highest, counted from its address.
+    Index low;
+    Index high;
+  };
+
+  struct Entry {
+    /// Its serial number, or 0 while the entry describes no call.
+    std::uint64_t operation = 0;
+    bool held = false;
+    std::size_t input_count = 0;
+    std::vector<Index> request;
+    std::vector<Form> forms;
+    /// The extent and stride of each axis of each operand, and where the outputs' begin.
+    std::vector<Index> axes;
+    std::size_t output_axes = 0;
+    Resolution resolution;
+
+    bool take(std::span<const Tensor> tensors, std::size_t first_view, std::size_t first_axis);
+    void add(const Tensor& tensor);
+  };
+
+  struct Set;
+  static Set& set_for(std::uint64_t key);
+  void claim(Set& set, const OperationEntry& operation, const Request& request, const Scope& scope);
+
+  Entry* entry_ = nullptr;
+  /// What `remember` files the entry under; 0 for a call that is not to be kept.
+  std::uint64_t operation_;
+  /// For when calls further up hold every entry that this one could have.
+  std::unique_ptr<Entry> spare_;
+};
+
+}  // namespace hyperfold::detail

@@ -1,0 +1,50 @@
+// What a call asks for besides its operands, and what the host decides about it.
+#pragma once
+
+#include <vector>
+
+#include "dispatch/batch_fold.hpp"
+#include "dispatch/scope.hpp"
+
+namespace hyperfold::detail {
+
+inline constexpr int no_device = -1;
+
+struct Request {
+  /// The first few; the others keep their defaults.
+  std::span<const hf_value> attributes{};
+  hf_dtype compute_dtype = HF_NO_DTYPE;
+  OnFailure on_failure = OnFailure::Throw;
+  /// False when the call will only be assessed or explained.
+  bool will_run = true;
+  /// The rest is for nested calls.
+  const Scope* parent = nullptr;
+  Index threads = 0;
+  Index batch_total = 0;
+};
+
+/// All that running a call needs. Only the addresses in `views` belong to one particular call: the
+/// rest follows from the request and from the operands' dtypes, extents, strides and places.
+struct Resolution {
+  const Kernel* kernel = nullptr;
+  hf_dtype compute_dtype = HF_NO_DTYPE;
+  /// A bit for each view that goes through a converter.
+  unsigned adapted = 0;
+  Index batch_total = 0;
+  /// If the whole batch is one stretch of one piece on the host, with no state to prepare, the
+  /// threads that it may use. Otherwise 0.
+  Index threads_in_one_stretch = 0;
+  int device = no_device;
+  int numa_node = unknown_numa_node;
+  /// That node's own pool, if the call goes there.
+  WorkerPool* node_pool = nullptr;
+  hf_assessment needs{};
+  /// As far as the inputs decide them.
+  std::vector<OutputDescription> outputs;
+  BatchFold fold;
+  /// The caller's views, at item 0, with their strides along the kernel's batch axis.
+  Views views;
+  Shape batch_shape;
+};
+
+}  // namespace hyperfold::detail
