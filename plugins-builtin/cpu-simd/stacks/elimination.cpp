@@ -3,10 +3,10 @@
 #include "common/determinants.hpp"
 #include "common/triangular.hpp"
 #include "lu/factor.hpp"
-#include "stacks/lanes.hpp"
+#include "stacks/group.hpp"
 #include "stacks/stacks.hpp"
 
-namespace simd {
+namespace simd::stacks {
 namespace {
 
 /// Where a size is so far from both ends of the range that a product of three is safe; NaN is not.
@@ -159,11 +159,14 @@ struct Solve {
                   Batch<Matrix<T>> x) {
     Scratch scratch(call);
     System<T> system(scratch, call.extent(0, 0), call.extent(1, 1));
-    for_each_group<T>(call, [&](const Group<T>& group) {
-      group.gather(call.view(0), system.a);
-      group.gather(call.view(1), system.b);
+    const Route<T> matrices(call.view(0), system.a);
+    const Route<T> sides(call.view(1), system.b);
+    const Route<T> solutions(call.view(2), system.b);
+    for_each_group<T>(call, [&](Group group) {
+      matrices.gather(group);
+      sides.gather(group);
       system.solve();
-      group.scatter(system.b, call.view(2));
+      solutions.scatter(group);
       group.for_marked(system.unusual, [&](Index item) {
         copy_matrix<T>(call, b[item], x[item]);
         Alone<T>(call, a[item]).solve(call, x[item]);
@@ -186,14 +189,16 @@ struct Invert {
     const Index n = call.extent(0, 0);
     Scratch scratch(call);
     System<T> system(scratch, n, n);
-    for_each_group<T>(call, [&](const Group<T>& group) {
-      group.gather(call.view(0), system.a);
+    const Route<T> matrices(call.view(0), system.a);
+    const Route<T> inverses(call.view(1), system.b);
+    for_each_group<T>(call, [&](Group group) {
+      matrices.gather(group);
       std::fill_n(system.b, n * n, of_real<T>(Vec<T>{}));
       for (Index i = 0; i < n; ++i) {
         system.b[i * n + i].re = broadcast<Real<T>>(1);
       }
       system.solve();
-      group.scatter(system.b, call.view(1));
+      inverses.scatter(group);
       group.for_marked(system.unusual, [&](Index item) {
         set_identity(inverse[item]);
         Alone<T>(call, a[item]).solve(call, inverse[item]);
@@ -212,8 +217,9 @@ struct Determinant {
     const Index n = call.extent(0, 0);
     Scratch scratch(call);
     System<T> system(scratch, n, 0);
-    for_each_group<T>(call, [&](const Group<T>& group) {
-      group.gather(call.view(0), system.a);
+    const Route<T> matrices(call.view(0), system.a);
+    for_each_group<T>(call, [&](Group group) {
+      matrices.gather(group);
       system.solve();
       Across<T> product = choose(system.odd_swaps, -system.a[0], system.a[0]);
       for (Index k = 1; k < n; ++k) {
@@ -221,7 +227,7 @@ struct Determinant {
         system.unusual |= ~is_ordinary<T, 2>(size_of(product));
       }
       for (int lane = 0; lane < group.count; ++lane) {
-        out[group.first + lane] = Group<T>::in_lane(product, lane);
+        out[group.first + lane] = in_lane(product, lane);
       }
       group.for_marked(system.unusual, [&](Index item) {
         const Alone<T> alone(call, a[item]);
@@ -239,7 +245,7 @@ struct Determinant {
 
 }  // namespace
 
-void add_stacked_elimination(Registry& registry) {
+void add_elimination(Registry& registry) {
   const auto elimination = [](const char* work) {
     return stacked("elimination in lanes", work, HF_CONDITIONALLY_STABLE);
   };
@@ -248,4 +254,4 @@ void add_stacked_elimination(Registry& registry) {
   registry.add_kernels<Determinant>(Numbers{}, "hyperfold.det", elimination("n^3/3 + n^2"));
 }
 
-}  // namespace simd
+}  // namespace simd::stacks

@@ -1,10 +1,10 @@
 // Cholesky factors and eigenvalues of Hermitian matrices.
 #include "common/cholesky.hpp"
 #include "common/spectra.hpp"
-#include "stacks/lanes.hpp"
+#include "stacks/group.hpp"
 #include "stacks/stacks.hpp"
 
-namespace simd {
+namespace simd::stacks {
 namespace {
 
 /// Overwrites `l` with its factor, reading the lower triangle.
@@ -42,10 +42,12 @@ struct Cholesky {
     const Index n = a.extents[0];
     Scratch scratch(call);
     auto* const l = scratch.array<Across<T>>(n * n);
-    for_each_group<T>(call, [&](const Group<T>& group) {
-      group.gather(a, l);
+    const Route<T> matrices(a, l);
+    const Route<T> factors(out, l);
+    for_each_group<T>(call, [&](Group group) {
+      matrices.gather(group);
       with_size(n, [l](auto size) { factor_lanes(l, size); });
-      group.scatter(l, out);
+      factors.scatter(group);
     });
   }
 
@@ -65,10 +67,10 @@ class Jacobi {
         a_(scratch.array<Across<T>>(n * n)),
         vectors_(with_vectors ? scratch.array<Across<T>>(n * n) : nullptr) {}
 
-  void solve(const Call& call, const Group<T>& group) {
+  void solve(const Call& call, Group group) {
     // The adjoint has the upper triangle as its lower one.
     const View a{call.view(0)};
-    group.gather(call.flag(0) ? a.adjoint() : a, a_);
+    Route<T>(call.flag(0) ? a.adjoint() : a, a_).gather(group);
     scale_and_mirror();
     for (Index i = 0; vectors_ != nullptr && i < n_ * n_; ++i) {
       vectors_[i] = of_real<T>(broadcast<R>(i % (n_ + 1) == 0 ? 1 : 0));
@@ -94,7 +96,7 @@ class Jacobi {
       }
       values[place] = found[j] * scale_[lane] + R{0};
       for (Index i = 0; vectors != nullptr && i < n_; ++i) {
-        (*vectors)(i, place) = Group<T>::in_lane(vectors_[j * n_ + i], lane) + T{};
+        (*vectors)(i, place) = in_lane(vectors_[j * n_ + i], lane) + T{};
       }
     }
   }
@@ -199,7 +201,7 @@ template <class T>
 void decompose(const Call& call, Batch<Vector<Real<T>>> values, const Batch<Matrix<T>>* vectors) {
   Scratch scratch(call);
   Jacobi<T> jacobi(scratch, call.extent(0, 0), vectors != nullptr);
-  for_each_group<T>(call, [&](const Group<T>& group) {
+  for_each_group<T>(call, [&](Group group) {
     jacobi.solve(call, group);
     for (int lane = 0; lane < group.count; ++lane) {
       const Matrix<T> own = vectors != nullptr ? (*vectors)[group.first + lane] : Matrix<T>{};
@@ -231,7 +233,7 @@ struct Eigvalsh {
 
 }  // namespace
 
-void add_stacked_hermitian(Registry& registry) {
+void add_hermitian(Registry& registry) {
   registry.add_kernels<Cholesky>(Numbers{}, "hyperfold.cholesky",
                                  stacked("Cholesky in lanes", "n^3/6 + n^2", HF_BACKWARD_STABLE));
   const Algorithm jacobi = stacked("Jacobi in lanes", "12*n^3", HF_BACKWARD_STABLE);
@@ -239,4 +241,4 @@ void add_stacked_hermitian(Registry& registry) {
   registry.add_kernels<Eigvalsh>(Numbers{}, "hyperfold.eigvalsh", jacobi);
 }
 
-}  // namespace simd
+}  // namespace simd::stacks

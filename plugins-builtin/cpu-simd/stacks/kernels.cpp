@@ -3,8 +3,9 @@
 namespace simd {
 
 void add_stacks(Registry& registry) {
-  add_stacked_elimination(registry);
-  add_stacked_hermitian(registry);
+  stacks::add_products(registry);
+  stacks::add_elimination(registry);
+  stacks::add_hermitian(registry);
 }
 
 }  // namespace simd

@@ -1,11 +1,11 @@
-// Stacks of small matrices, one to each SIMD lane. Every lane runs the same instructions, so no
+// Arithmetic on small matrices, one to each SIMD lane. Every lane runs the same instructions, so no
 // matrix's result depends on its neighbours.
 #pragma once
 
-#include "copy.hpp"
-#include "kernels.hpp"
+#include "stacks/sizes.hpp"
+#include "vector.hpp"
 
-namespace simd {
+namespace simd::stacks {
 
 /// How many matrices are worked on at once.
 template <class T>
@@ -21,6 +21,15 @@ struct Across<std::complex<R>> {
   Vec<R> re;
   Vec<R> im;
 };
+
+/// A matrix in each lane.
+template <class T>
+using Lanes = Matrix<Across<T>>;
+
+template <class T>
+Lanes<T> lane_matrix(Scratch& scratch, Index rows, Index columns) {
+  return scratch.matrix<Across<T>>(rows, columns);
+}
 
 template <class T>
 [[gnu::always_inline]] inline Across<T> of_real(Vec<T> re) {
@@ -41,6 +50,12 @@ template <class T, class Function, class... Others>
   } else {
     return {function(x.re, others.re...)};
   }
+}
+
+/// Loads an element once, where the compiler would read it again for each use.
+template <class T>
+[[gnu::always_inline]] inline Across<T> in_registers(Across<T> x) {
+  return by_parts([](Vec<T> part) { return rounded(part); }, x);
 }
 
 template <class T>
@@ -64,6 +79,17 @@ template <class T>
     x.im = -x.im;
   }
   return x;
+}
+
+/// sum + a·b
+template <class T>
+[[gnu::always_inline]] inline Across<T> plus_product(Across<T> sum, Across<T> a, Across<T> b) {
+  if constexpr (is_complex<T>) {
+    return {multiply_add(-a.im, b.im, multiply_add(a.re, b.re, sum.re)),
+            multiply_add(a.im, b.re, multiply_add(a.re, b.im, sum.im))};
+  } else {
+    return {multiply_add(a.re, b.re, sum.re)};
+  }
 }
 
 /// sum - a·b
@@ -95,123 +121,22 @@ template <class T>
   }
 }
 
-template <class Mask>
-[[gnu::always_inline]] inline bool any_lane(Mask mask) {
-  return fold_lanes(mask, [](Mask a, Mask b) { return a | b; })[0] != 0;
+template <class T>
+T in_lane(const Across<T>& x, int lane) {
+  if constexpr (is_complex<T>) {
+    return {x.re[lane], x.im[lane]};
+  } else {
+    return x.re[lane];
+  }
 }
 
-/// Up to group_size consecutive items of a piece. Spare lanes repeat the last.
-template <class T>
-struct Group {
-  using R = Real<T>;
-
-  Index first;
-  int count;
-
-  /// Into a packed, row-major matrix.
-  void gather(const hf_view& view, Across<T>* target) const {
-    if (is_plain(view)) {
-      auto* const vectors = reinterpret_cast<Vec<T>*>(target);
-      for_each_square(view,
-                      [&](R* items, Index step, Index offset, Index size, const auto& access) {
-                        Vec<T> square[group_size<T>];
-                        unroll<group_size<T>>([&](int lane) {
-                          __builtin_prefetch(items + (group_size<T> + lane) * step);
-                          square[lane] = access.load(items + lane * step);
-                        });
-                        transpose_square<R>(square);
-                        unroll<group_size<T>>([&](int i) {
-                          if (i < size) {
-                            vectors[offset + i] = square[i];
-                          }
-                        });
-                      });
-      return;
-    }
-    for (int lane = 0; lane < group_size<T>; ++lane) {
-      const Conjugable<T> item =
-          OperandTraits<Conjugable<T>>::get(&view, first + std::min(lane, count - 1));
-      for (Index i = 0; i < item.rows(); ++i) {
-        for (Index j = 0; j < item.columns(); ++j) {
-          Across<T>& element = target[i * item.columns() + j];
-          element.re[lane] = std::real(item(i, j));
-          if constexpr (is_complex<T>) {
-            element.im[lane] = item(i, j).imag();
-          }
-        }
-      }
-    }
-  }
-
-  void scatter(const Across<T>* source, const hf_view& view) const {
-    if (is_plain(view)) {
-      const auto* const vectors = reinterpret_cast<const Vec<T>*>(source);
-      for_each_square(view,
-                      [&](R* items, Index step, Index offset, Index size, const auto& access) {
-                        Vec<T> square[group_size<T>];
-                        unroll<group_size<T>>(
-                            [&](int i) { square[i] = i < size ? vectors[offset + i] : Vec<T>{}; });
-                        transpose_square<R>(square);
-                        unroll<group_size<T>>([&](int lane) {
-                          __builtin_prefetch(items + (group_size<T> + lane) * step, 1);
-                          access.store(items + lane * step, square[lane]);
-                        });
-                      });
-      return;
-    }
-    for (int lane = 0; lane < count; ++lane) {
-      const Matrix<T> item = OperandTraits<Matrix<T>>::get(&view, first + lane);
-      for (Index i = 0; i < item.rows; ++i) {
-        for (Index j = 0; j < item.columns; ++j) {
-          item(i, j) = in_lane(source[i * item.columns + j], lane);
-        }
-      }
-    }
-  }
-
-  /// Calls `body(item)` for each item whose lane of `mask` is set.
-  template <class Body>
-  void for_marked(IntVec<T> mask, const Body& body) const {
-    for (int lane = any_lane(mask) ? 0 : count; lane < count; ++lane) {
-      if (mask[lane] != 0) {
-        body(first + lane);
-      }
-    }
-  }
-
-  static T in_lane(const Across<T>& x, int lane) {
-    if constexpr (is_complex<T>) {
-      return {x.re[lane], x.im[lane]};
-    } else {
-      return x.re[lane];
-    }
-  }
-
- private:
-  /// A full group of packed items moves as a transposition of real numbers.
-  bool is_plain(const hf_view& view) const {
-    return count == group_size<T> && view.flags == 0 && view.strides[0] == view.extents[1] &&
-           (view.extents[1] == 1 || view.strides[1] == 1);
-  }
-
-  template <class Body>
-  [[gnu::always_inline]] void for_each_square(const hf_view& view, const Body& body) const {
-    constexpr Index parts = is_complex<T> ? 2 : 1;
-    const Index reals = parts * view.extents[0] * view.extents[1];
-    const Index step = parts * view.batch_stride;
-    for_each_vector<R>(reals, [&]<class Access>(Index offset, const Access& access) {
-      body(static_cast<R*>(view.data) + first * step + offset, step, offset,
-           std::is_same_v<Access, Whole<R>> ? group_size<T> : reals - offset, access);
-    });
-  }
-};
-
-template <class T, class Body>
-void for_each_group(const Call& call, const Body& body) {
-  for (Index first = 0; first < call.batch_count(); first += group_size<T>) {
-    body(Group<T>{first,
-                  static_cast<int>(std::min<Index>(group_size<T>, call.batch_count() - first))});
-  }
+template <class Mask>
+[[gnu::always_inline]] inline bool any_lane(Mask mask) {
+#if defined(__AVX2__) && !defined(__AVX512F__)
+  return _mm256_movemask_ps(std::bit_cast<__m256>(mask)) != 0;
+#else
+  return fold_lanes(mask, [](Mask a, Mask b) { return a | b; })[0] != 0;
+#endif
 }
 
 /// Calls `body(n)`, with the smallest sizes as constants: their loops cost more than their work.
@@ -225,30 +150,4 @@ void with_size(Index n, const Body& body) {
   }
 }
 
-/// For a kernel whose first operand is the stack, and whose scratch is `matrices` of those.
-template <class T>
-Rejection assess_stack(const Call& call, hf_assessment& needs, Index matrices) {
-  const Index n = call.extent(0, 0);
-  if (n == 0 || n > largest_stacked_size) {
-    return "the matrices are empty, or too large to take a lane each";
-  }
-  if (call.batch_total() < group_size<T> / 2 || call.view(0).batch_stride == 0) {
-    return "there are too few different matrices to fill the lanes";
-  }
-  needs.batch_grain = group_size<T>;
-  needs.scratch_bytes = matrices * n * n * Index{sizeof(Across<T>)};
-  return accepted;
-}
-
-inline Algorithm stacked(const char* name, const char* work, std::uint32_t stability) {
-  return {name,
-          work,
-          nullptr,
-          stability,
-          HF_ORDER_SEQUENTIAL,
-          HF_PRECISION_NATIVE,
-          "For stacks: each SIMD lane has a matrix.",
-          {parameter("largest_size", largest_stacked_size, "Larger matrices go one at a time.")}};
-}
-
-}  // namespace simd
+}  // namespace simd::stacks

@@ -2,9 +2,10 @@
 
 #include "kernels.hpp"
 
-namespace simd {
+namespace simd::stacks {
 
-void add_stacked_elimination(Registry& registry);
-void add_stacked_hermitian(Registry& registry);
+void add_products(Registry& registry);
+void add_elimination(Registry& registry);
+void add_hermitian(Registry& registry);
 
-}  // namespace simd
+}  // namespace simd::stacks

@@ -1,0 +1,195 @@
+// matmul and sandwich.
+#include <optional>
+
+#include "stacks/group.hpp"
+#include "stacks/lane_product.hpp"
+#include "stacks/row_product.hpp"
+#include "stacks/stacks.hpp"
+
+namespace simd::stacks {
+namespace {
+
+template <class T>
+Rejection assess_product(const Call& call, hf_assessment& needs, Index more_elements) {
+  if (call.batch_total() < group_size<T>) {
+    return too_few;
+  }
+  Index elements = more_elements;
+  for (const hf_view& view : std::span(call.raw().views, call.raw().view_count)) {
+    const Index size = view.extents[0] * view.extents[1];
+    if (size == 0 || size > most_elements) {
+      return wrong_size;
+    }
+    elements += size;
+  }
+  needs.scratch_bytes = std::max(elements * Index{sizeof(Across<T>)}, 2 * temporary_bytes);
+  // The smallest products spend their time moving elements.
+  needs.work =
+      static_cast<double>(call.extent(0, 0) * call.extent(0, 1) * call.extent(1, 1) + 4 * elements);
+  needs.batch_grain = product_grain;
+  return accepted;
+}
+
+/// An input and its place, which follows its layout so that it moves as one line.
+template <class T>
+struct Factor {
+  Factor(Scratch& scratch, const hf_view& view)
+      : place(view.strides[0] == 1
+                  ? lane_matrix<T>(scratch, view.extents[1], view.extents[0]).transposed()
+                  : lane_matrix<T>(scratch, view.extents[0], view.extents[1])),
+        route(view, place) {}
+
+  Lanes<T> place;
+  Route<T> route;
+};
+
+/// Whether vectors can run along the rows of an operand as it lies.
+template <class T>
+bool has_long_rows(const hf_view& view) {
+  return view.strides[1] == 1 && view.extents[1] >= lanes<T>;
+}
+
+/// The same for both sides of an operand's transpose, which `pack_rows` can then turn.
+template <class T>
+bool has_long_columns(const hf_view& view) {
+  return view.strides[0] == 1 && std::min(view.extents[0], view.extents[1]) >= lanes<T>;
+}
+
+/// Calls `body(first, count, temporary, other_temporary)` for as many items at a time as those
+/// hold.
+template <class T, class Body>
+void with_temporaries(const Call& call, Index elements_per_item, const Body& body) {
+  constexpr Index elements = temporary_bytes / Index{sizeof(T)};
+  Scratch scratch(call);
+  T* const memory = scratch.array<T>(2 * elements);
+  const Index step = elements / elements_per_item;
+  for (Index first = 0; first < call.batch_count(); first += step) {
+    body(first, std::min(step, call.batch_count() - first), memory, memory + elements);
+  }
+}
+
+template <class T>
+struct Matmul {
+  static constexpr int rank = stack_rank;
+
+  static void run(const Call& call, Batch<Conjugable<T>>, Batch<Conjugable<T>>, Batch<Matrix<T>>) {
+    using Input = Sequence<const T>;
+    const hf_view& a = call.view(0);
+    const hf_view& b = call.view(1);
+    const hf_view& c = call.view(2);
+    if (has_long_rows<T>(c) && has_long_rows<T>(b)) {
+      RowProduct<T>{Input::of(a, 0), Input::of(b, 0), Sequence<T>::of(c, 0)}.compute(
+          call.batch_count());
+    } else if (has_long_rows<T>(c) && has_long_columns<T>(b)) {
+      with_temporaries<T>(
+          call, b.extents[0] * b.extents[1], [&](Index first, Index count, T* rows, T*) {
+            RowProduct<T>{Input::of(a, first), pack_rows(Input::of(b, first), count, rows),
+                          Sequence<T>::of(c, first)}
+                .compute(count);
+          });
+    } else {
+      in_lanes(call);
+    }
+  }
+
+  static Rejection assess(const Call& call, hf_assessment& needs) {
+    return assess_product<T>(call, needs, 0);
+  }
+
+  static void in_lanes(const Call& call) {
+    Scratch scratch(call);
+    const Factor<T> left(scratch, call.view(0));
+    const Factor<T> right(scratch, call.view(1));
+    const LaneProduct<T> product{left.place, right.place,
+                                 lane_matrix<T>(scratch, call.extent(2, 0), call.extent(2, 1))};
+    const Route<T> results(call.view(2), product.c);
+    for_each_group<T>(call, [&](Group group) {
+      left.route.refresh(group);
+      right.route.refresh(group);
+      product.compute();
+      results.scatter(group);
+    });
+  }
+};
+
+template <class T>
+void sandwich_in_lanes(const Call& call, const hf_view* added, const hf_view& out) {
+  const Index m = call.extent(0, 0);
+  Scratch scratch(call);
+  const Factor<T> outer(scratch, call.view(0));
+  const Factor<T> filling(scratch, call.view(1));
+  const LaneProduct<T> first{outer.place, filling.place,
+                             lane_matrix<T>(scratch, m, call.extent(0, 1))};
+  const Lanes<T> result = lane_matrix<T>(scratch, m, m);
+  const Lanes<T> addend = added != nullptr ? lane_matrix<T>(scratch, m, m) : Lanes<T>{};
+  const LaneProduct<T> second{first.c, outer.place.transposed(), result, addend.data, true};
+  const auto addends = added != nullptr ? std::optional(Route<T>(*added, addend)) : std::nullopt;
+  const Route<T> results(out, result);
+  for_each_group<T>(call, [&](Group group) {
+    outer.route.refresh(group);
+    filling.route.refresh(group);
+    first.compute();
+    if (addends) {
+      addends->refresh(group);
+    }
+    second.compute();
+    results.scatter(group);
+  });
+}
+
+template <class T>
+void sandwich(const Call& call, const hf_view* added, const hf_view& out) {
+  using Input = Sequence<const T>;
+  const hf_view& a = call.view(0);
+  const hf_view& b = call.view(1);
+  const hf_view adjoint = View{a}.adjoint();
+  if (!has_long_columns<T>(adjoint) || !has_long_rows<T>(b) || !has_long_rows<T>(out) ||
+      (added != nullptr && (!has_long_rows<T>(*added) || (added->flags & HF_CONJUGATE) != 0))) {
+    sandwich_in_lanes<T>(call, added, out);
+    return;
+  }
+  const Index m = a.extents[0];
+  const Index n = a.extents[1];
+  with_temporaries<T>(call, m * n, [&](Index first, Index count, T* left, T* right) {
+    RowProduct<T>{Input::of(a, first), Input::of(b, first), Sequence<T>::packed(left, m, n)}
+        .compute(count);
+    RowProduct<T>{Input::packed(left, m, n), pack_rows(Input::of(adjoint, first), count, right),
+                  Sequence<T>::of(out, first),
+                  added != nullptr ? Input::of(*added, first) : Input{}}
+        .compute(count);
+  });
+}
+
+template <class T>
+struct Sandwich {
+  static void run(const Call& call, Batch<Conjugable<T>>, Batch<Conjugable<T>>, Batch<Matrix<T>>) {
+    sandwich<T>(call, nullptr, call.view(2));
+  }
+  static Rejection assess(const Call& call, hf_assessment& needs) {
+    return assess_product<T>(call, needs, call.extent(0, 0) * call.extent(0, 1));
+  }
+};
+
+template <class T>
+struct SandwichAdd : Sandwich<T> {
+  static void run(const Call& call, Batch<Conjugable<T>>, Batch<Conjugable<T>>,
+                  Batch<Conjugable<T>>, Batch<Matrix<T>>) {
+    sandwich<T>(call, &call.view(2), call.view(3));
+  }
+};
+
+}  // namespace
+
+void add_products(Registry& registry) {
+  constexpr const char* note =
+      "For stacks: vectors run along rows that are long enough, and otherwise each SIMD lane has a "
+      "matrix.";
+  registry.add_kernels<Matmul>(Numbers{}, "hyperfold.matmul",
+                               stacked("stacked product", "m*k*n", HF_CONDITIONALLY_STABLE, note));
+  const Algorithm products =
+      stacked("two stacked products", "m*n*(m + n)", HF_CONDITIONALLY_STABLE, note);
+  registry.add_kernels<Sandwich>(Numbers{}, "hyperfold.sandwich", products);
+  registry.add_kernels<SandwichAdd>(Numbers{}, "hyperfold.sandwich_add", products);
+}
+
+}  // namespace simd::stacks
