@@ -1,89 +1,197 @@
-// Recursive Cholesky, so that nearly all of the work is in products.
+// Right-looking blocked Cholesky.
 #include "backend.hpp"
 #include "common/cholesky.hpp"
+#include "lu/pipeline.hpp"
+#include "lu/sizes.hpp"
+#include "triangular/substitution.hpp"
 
 namespace simd {
 namespace {
 
-/// A column at a time, each a sum of the earlier ones. Columns are whole vectors, padded with
-/// zeros, so the elements above the diagonal take part but never reach a result.
+/// Rows that are factored one at a time: few, since each waits for a square root, but whole
+/// vectors.
 template <class T>
-void factor_leaf(Matrix<T> a, Index offset) {
-  constexpr Index capacity = round_up(cholesky_leaf_size, lanes<T>);
-  const Index n = a.rows;
-  const Index height = round_up(n, lanes<T>);
-  alignas(64) Real<T> storage[cholesky_leaf_size * capacity * (is_complex<T> ? 2 : 1)];
-  const Matrix<T> l{reinterpret_cast<T*>(storage), n, n, 1, height};
-  std::fill_n(l.data, n * height, T{});
-  copy_matrix<T>(a, l);
-  for (Index j = 0; j < n; ++j) {
-    T* column = &l(0, j);
-    const Index top = j / lanes<T> * lanes<T>;
-    std::fill(column + top, column + j, T{});
-    for (Index i = top; i < n; i += lanes<T>) {
-      Vec<T> sum = load(column + i);
-      for (Index k = 0; k < j; ++k) {
-        sum = Multiplier<T>(-conjugate(l(j, k))).add_to(sum, load(&l(i, k)));
-      }
-      store(column + i, sum);
-    }
-    const Real<T> pivot = std::real(column[j]);
+constexpr Index leaf_size = std::max<Index>(8, lanes<T>);
+
+/// Up to this size, padding to a leaf costs more than vectors gain.
+constexpr Index scalar_cholesky_size = 6;
+
+constexpr double cholesky_work(Index n) {
+  return static_cast<double>(n * n) * static_cast<double>(n) / 6;
+}
+
+template <class T>
+void clear(Matrix<T> a) {
+  a = a.column_stride == 1 ? a : a.transposed();
+  for (Index i = 0; a.columns > 0 && i < a.rows; ++i) {
+    std::fill_n(&a(i, 0), a.columns, T{});
+  }
+}
+
+/// The upper factor of up to leaf_size rows, each that long. What lies below the diagonal takes
+/// part in the arithmetic, but reaches no result and ends as zeros.
+template <class T>
+[[gnu::flatten]] void factor_leaf(Matrix<T> u, Index offset) {
+  constexpr int vectors = leaf_size<T> / lanes<T>;
+  for (Index j = 0; j < u.rows; ++j) {
+    T* row = &u(j, 0);
+    const Real<T> pivot = std::real(row[j]);
     if (!common::is_valid_pivot(pivot)) {
       common::fail_indefinite(offset + j);
     }
     const Real<T> root = std::sqrt(pivot);
-    for (Index i = top; i < n; i += lanes<T>) {
-      store(column + i, load(column + i) / root);
-    }
-    column[j] = root;
-  }
-  copy_matrix<T>(l, a);
-}
-
-/// c -= l lᴴ on and below the diagonal, and in the blocks that straddle it.
-template <class T>
-void subtract_gram(const Call& call, Matrix<const T> l, Matrix<T> c) {
-  const Index width = std::clamp(round_up(c.rows / 8, tile_columns<T>),
-                                 std::max<Index>(32, tile_columns<T>), block_columns<T>);
-  (c.rows < 96 ? call.serial() : call)
-      .parallel_ranges(c.rows, width, [&](const Call& task, Index first, Index count) {
-        gemm(task, Update::Subtract, {l.from(first, 0)},
-             Conjugable<T>{l.row_range(first, count)}.adjoint(),
-             c.block(first, first, c.rows - first, count));
+    Vec<T> scaled[vectors];
+    unroll<vectors>([&](int v) {
+      const auto columns = generate<IntVec<T>>(
+          [&](int lane) { return v * lanes<T> + lane / (is_complex<T> ? 2 : 1); });
+      scaled[v] = columns > static_cast<Bits<T>>(j) ? load(row + v * lanes<T>) / root : Vec<T>{};
+      store(row + v * lanes<T>, scaled[v]);
+    });
+    for (Index i = j + 1; i < u.rows; ++i) {
+      const Multiplier<T> factor(-conjugate(row[i]));
+      unroll<vectors>([&](int v) {
+        T* target = &u(i, 0) + v * lanes<T>;
+        store(target, factor.add_to(load(target), scaled[v]));
       });
+    }
+    row[j] = root;
+  }
 }
+
+/// Sets `l`, which may be `a`, to the lower factor. The work is done on its transpose, the upper
+/// factor of aᵀ, whose rows are solved along vectors. `offset` is the position in the whole matrix.
+template <class T>
+void factor_block(const Call& call, Conjugable<T> a, Matrix<T> l, Index offset) {
+  constexpr Index step = leaf_size<T>;
+  const Index n = l.rows;
+  const Index whole = round_up(n, step);
+  Scratch scratch(call);
+  const Matrix<T> u = padded_matrix<T>(scratch, n, whole);
+  for (Index j = 0; j < n; j += step) {
+    const Index count = std::min(step, n - j);
+    const Matrix<T> rows = u.block(j, j, count, n - j);
+    const Matrix<T> leaf = u.block(j, j, count, step);
+    for (Index i = j; n < whole && i < j + count; ++i) {
+      std::fill_n(&u(i, whole - step), step, T{});
+    }
+    copy_matrix<T>(call, a.block(j, j, n - j, count).transposed(), rows);
+    if (j > 0) {
+      gemm(call, Update::Subtract, Conjugable<T>{u.block(0, j, j, count)}.adjoint(),
+           {u.block(0, j, j, step)}, leaf);
+    }
+    factor_leaf(leaf, offset + j);
+    if (const Index end = j + count; end < n) {
+      substitute_rows(Conjugable<T>{u}.adjoint(), false,
+                      u.block(0, end, end, round_up(n, lanes<T>) - end), j);
+      clear(l.block(j, end, count, n - end));
+    }
+    copy_matrix<T>(rows.transposed(), l.block(j, j, n - j, count));
+  }
+}
+
+/// Each block holds its columns from the diagonal down, compactly. It is copied by the thread that
+/// first works on it. One more block stands for the output, which takes each panel's rows.
+template <class T>
+class BlockedCholesky final : public Pipeline {
+ public:
+  BlockedCholesky(Scratch& scratch, Conjugable<T> a, Matrix<T> out, Index width)
+      : a_(a),
+        out_(out),
+        width_(width),
+        panels_(divide_up(out.rows, width)),
+        blocks_(scratch.array<Matrix<T>>(panels_)) {
+    for (Index index = 0; index < panels_; ++index) {
+      const Index rows = out.rows - index * width;
+      blocks_[index] = padded_matrix<T>(scratch, rows, std::min(rows, width));
+    }
+  }
+
+  void compute(const Call& call) const { run(call, panels_, panels_ + 1); }
+
+  void factor(const Call& call, Index panel) const override {
+    if (panel == 0) {
+      fetch(call, 0);
+    }
+    const Matrix<T> block = blocks_[panel];
+    const Matrix<T> top = block.row_range(0, block.columns);
+    factor_block<T>(call, {top}, top, panel * width_);
+    // X Lᴴ = B is the transpose of conj(L) Xᵀ = Bᵀ.
+    Triangular::solve(call, {top, true}, true, false, block.from(top.rows, 0).transposed());
+  }
+
+  void update(const Call& call, Index panel, Index block) const override {
+    if (block == panels_) {
+      deliver(panel);
+      return;
+    }
+    if (panel == 0) {
+      fetch(call, block);
+    }
+    const Matrix<T> c = blocks_[block];
+    const Matrix<T> l = blocks_[panel].from((block - panel) * width_, 0);
+    // The rows at the top need only the columns on the left.
+    const Index half = c.columns / (2 * tile_columns<T>)*tile_columns<T>;
+    gemm(call, Update::Subtract, {l.row_range(0, half)},
+         Conjugable<T>{l.row_range(0, half)}.adjoint(), c.block(0, 0, half, half));
+    gemm(call, Update::Subtract, {l.from(half, 0)},
+         Conjugable<T>{l.row_range(0, c.columns)}.adjoint(), c.from(half, 0));
+  }
+
+ private:
+  void fetch(const Call& call, Index index) const {
+    const Matrix<T> block = blocks_[index];
+    copy_matrix<T>(call.serial(),
+                   a_.block(index * width_, index * width_, block.rows, block.columns), block);
+  }
+
+  void deliver(Index panel) const {
+    const Matrix<T> rows = out_.row_range(panel * width_, blocks_[panel].columns);
+    for (Index index = 0; index <= panel; ++index) {
+      const Matrix<T> part = blocks_[index].row_range((panel - index) * width_, rows.rows);
+      copy_matrix<T>(part, rows.column_range(index * width_, part.columns));
+    }
+    clear(rows.from(0, panel * width_ + rows.rows));
+  }
+
+  Conjugable<T> a_;
+  Matrix<T> out_;
+  Index width_;
+  Index panels_;
+  Matrix<T>* blocks_;
+};
 
 template <class T>
-void factor(const Call& call, Matrix<T> a, Index offset) {
-  if (a.rows <= 6) {
-    common::factor_cholesky_rows(a, offset);
-    return;
+struct Cholesky {
+  static void run(const Call& call, Conjugable<T> a, RowMajor<T> out) {
+    // If A = Uᴴ U then Aᵀ = Uᵀ (Uᵀ)ᴴ, so the upper factor is the transposed problem's lower one.
+    const Conjugable<T> source = call.flag(0) ? a.transposed() : a;
+    const Matrix<T> l = call.flag(0) ? out.transposed() : out;
+    const Index width = factor_block_columns<T>(l.rows, cholesky_work(l.rows));
+    if (l.rows <= scalar_cholesky_size) {
+      copy_matrix<T>(call, source, l);
+      common::factor_cholesky_rows(l);
+      common::clear_upper_triangle(l);
+    } else if (l.rows <= width) {
+      factor_block(call.serial(), source, l, 0);
+    } else {
+      Scratch scratch(call);
+      BlockedCholesky<T>(scratch, source, l, width).compute(call);
+    }
   }
-  if (a.rows <= cholesky_leaf_size) {
-    factor_leaf(a, offset);
-    return;
-  }
-  const Index first = round_up(a.rows / 2, 16);
-  const Matrix<T> top = a.block(0, 0, first, first);
-  const Matrix<T> below = a.block(first, 0, a.rows - first, first);
-  factor(call, top, offset);
-  // X Lᴴ = B is the transpose of conj(L) Xᵀ = Bᵀ.
-  Triangular::solve(call, {top, true}, true, false, below.transposed());
-  subtract_gram<T>(call, below, a.from(first, first));
-  factor(call, a.from(first, first), offset + first);
-}
 
-struct Factoring : Backend {
-  template <class T>
-  static void cholesky(const Call& call, Matrix<T> a) {
-    factor(call, a, 0);
+  static Rejection assess(const Call& call, hf_assessment& needs) {
+    const Index n = call.extent(0, 0);
+    const Index width = factor_block_columns<T>(n, cholesky_work(n));
+    return assess_blocked<T>(call, needs, cholesky_work(n), n * (n + width) / 2);
   }
 };
 
 }  // namespace
 
 void add_cholesky(Registry& registry) {
-  common::add_cholesky<Factoring>(registry, "recursive Cholesky");
+  registry.add_kernels<Cholesky>(
+      Numbers{}, "hyperfold.cholesky",
+      {"blocked Cholesky", "n^3/6", "n^2/2", HF_BACKWARD_STABLE, HF_ORDER_SEQUENTIAL});
   common::add_cholesky_update<Backend>(registry);
 }
 

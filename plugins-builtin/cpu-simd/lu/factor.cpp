@@ -1,96 +1,208 @@
-// Right-looking blocked LU with look-ahead: while the other threads update the trailing matrix, one
-// updates only the next panel and factors it.
+// Right-looking blocked LU, and the solutions that its blocks give.
 #include "lu/factor.hpp"
 
-#include "copy.hpp"
+#include <numeric>
+
 #include "lu/panel.hpp"
+#include "lu/pipeline.hpp"
 
 namespace simd {
 namespace {
 
+/// Copies `source` to the first columns of `target`, and clears the rest of their last vector.
 template <class T>
-class BlockedLU {
- public:
-  BlockedLU(Matrix<T> a, Index* pivots)
-      : a_(a), pivots_(pivots), n_(a.rows), width_(panel_columns(a.rows)) {}
-
-  void factor(const Call& call) const {
-    factor_block(call.serial(), 0);
-    for (Index k = 0; k + width_ < n_; k += width_) {
-      const Index next = k + width_;
-      const Index rest = std::min(n_, next + width_);
-      // The cut ignores the thread count, since a product's shape can decide the order of its sums.
-      const Index step = std::clamp(round_up((n_ - rest) / 6, tile_columns<T>), width_,
-                                    std::max(width_, 2 * block_columns<T>));
-      call.parallel_for(1 + divide_up(n_ - rest, step), [&](const Call& task, Index index) {
-        if (index == 0) {
-          update(task, k, next, rest - next);
-          factor_block(task.serial(), next);
-        } else {
-          const Index first = rest + (index - 1) * step;
-          update(task, k, first, std::min(step, n_ - first));
-        }
-      });
-    }
-    // Each block of L still lacks the swaps that were chosen after it.
-    call.parallel_for(divide_up(n_, width_) - 1, [&](const Call&, Index block) {
-      swap_rows(a_.column_range(block * width_, width_), (block + 1) * width_, n_);
-    });
+void copy_padded(const Call& call, Conjugable<T> source, Matrix<T> target) {
+  for (Index i = 0; source.columns() < target.columns && i < target.rows; ++i) {
+    store(&target(i, target.columns - lanes<T>), Vec<T>{});
   }
-
- private:
-  void factor_block(const Call& call, Index k) const {
-    const Matrix<T> block = a_.block(k, k, n_ - k, std::min(width_, n_ - k));
-    Scratch scratch(call);
-    const Matrix<T> panel = padded_matrix<T>(scratch, block.columns, block.rows).transposed();
-    copy_matrix<T>(block, panel);
-    factor_panel(call, panel, pivots_ + k);
-    copy_matrix<T>(panel, block);
-    for (Index i = k; i < k + block.columns; ++i) {
-      pivots_[i] += k;
-    }
-  }
-
-  /// Applies the factored block at k to `count` columns from `first`.
-  void update(const Call& call, Index k, Index first, Index count) const {
-    const Matrix<T> columns = a_.column_range(first, count);
-    const Matrix<T> top = columns.row_range(k, width_);
-    const Index below = k + width_;
-    swap_rows(columns, k, below);
-    Triangular::solve(call, {a_.block(k, k, width_, width_)}, true, true, top);
-    gemm(call, Update::Subtract, {a_.block(below, k, n_ - below, width_)}, {top},
-         columns.row_range(below, n_ - below));
-  }
-
-  void swap_rows(Matrix<T> columns, Index first, Index end) const {
-    for (Index i = first; i < end; ++i) {
-      Triangular::swap_rows(columns, i, pivots_[i]);
-    }
-  }
-
-  Matrix<T> a_;
-  Index* pivots_;
-  Index n_;
-  Index width_;
-};
+  copy_matrix<T>(call.serial(), source, target.column_range(0, source.columns()));
+}
 
 }  // namespace
 
+/// A block is copied by the thread that first works on it.
 template <class T>
-Index factor_lu(const Call& call, Matrix<T> a, Index* pivots) {
-  if (a.rows <= scalar_lu_size) {
-    return common::eliminate(a, pivots);
+class BlockedLU<T>::Steps final : public Pipeline {
+ public:
+  Steps(const BlockedLU& lu, Conjugable<T> a) : lu_(lu), a_(a) {}
+
+  void factor(const Call& call, Index panel) const override {
+    if (panel == 0) {
+      fetch(call, 0);
+    }
+    const Index top = panel * lu_.width_;
+    factor_panel(call, lu_.block(panel).from(top, 0), lu_.columns(panel), lu_.pivots_ + top);
+    for (Index k = top; k < top + lu_.columns(panel); ++k) {
+      lu_.pivots_[k] += top;
+    }
   }
-  BlockedLU<T>(a, pivots).factor(call);
-  for (Index k = 0; k < a.rows; ++k) {
-    if (a(k, k) == T{}) {
-      return k;
+
+  void update(const Call& call, Index panel, Index block) const override {
+    if (panel == 0) {
+      fetch(call, block);
+    }
+    lu_.eliminate(call, panel, lu_.block(block));
+  }
+
+ private:
+  void fetch(const Call& call, Index block) const {
+    copy_padded(call, a_.block(0, block * lu_.width_, lu_.n_, lu_.columns(block)),
+                lu_.block(block));
+  }
+
+  const BlockedLU& lu_;
+  Conjugable<T> a_;
+};
+
+template <class T>
+BlockedLU<T>::BlockedLU(Scratch& scratch, Index n)
+    : n_(n),
+      padded_n_(round_up(n, lanes<T>)),
+      width_(factor_block_columns<T>(n, work(n))),
+      row_stride_(padded<T>(width_)),
+      block_stride_(n * row_stride_),
+      data_(scratch.matrix<T>(blocks(), block_stride_).data),
+      pivots_(scratch.array<Index>(n)) {}
+
+template <class T>
+BlockedLU<T>::BlockedLU(Matrix<T> factors, Index* pivots)
+    : n_(factors.rows),
+      padded_n_(n_),
+      width_(factor_block_columns<T>(n_, work(n_))),
+      row_stride_(factors.row_stride),
+      block_stride_(width_),
+      data_(factors.data),
+      pivots_(pivots) {}
+
+template <class T>
+Index BlockedLU<T>::factor(const Call& call, Conjugable<T> a) const {
+  if (n_ <= scalar_lu_size) {
+    copy_matrix<T>(call, a, diagonal_block(0));
+    return common::eliminate(diagonal_block(0), pivots_);
+  }
+  Steps(*this, a).run(threads_for<T>(call, work(n_)), blocks(), blocks());
+  for (Index index = 0; index < blocks(); ++index) {
+    const Vector<T> diagonal = diagonal_block(index).diagonal();
+    for (Index k = 0; k < diagonal.size; ++k) {
+      if (diagonal[k] == T{}) {
+        return index * width_ + k;
+      }
     }
   }
   return common::no_zero_pivot;
 }
 
-#define INSTANTIATE(T) template Index factor_lu<T>(const Call&, Matrix<T>, Index*)
+template <class T>
+void BlockedLU<T>::finish_swaps(const Call& call) const {
+  call.parallel_for(std::max<Index>(0, blocks() - 1), [&](const Call&, Index index) {
+    for (Index panel = index + 1; panel < blocks(); ++panel) {
+      swap_rows(panel, block(index));
+    }
+  });
+}
+
+template <class T>
+void BlockedLU<T>::swap_rows(Index panel, Matrix<T> b) const {
+  for (Index k = panel * width_; k < panel * width_ + columns(panel); ++k) {
+    Triangular::swap_rows(b, k, pivots_[k]);
+  }
+}
+
+template <class T>
+void BlockedLU<T>::subtract_below(const Call& call, Index panel, Matrix<T> b) const {
+  if (const Index below = (panel + 1) * width_; below < n_) {
+    gemm(call, Update::Subtract, {block(panel).from(below, 0)},
+         {b.row_range(below - width_, width_)}, b.from(below, 0));
+  }
+}
+
+template <class T>
+void BlockedLU<T>::eliminate(const Call& call, Index panel, Matrix<T> b) const {
+  swap_rows(panel, b);
+  Triangular::solve(call, {diagonal_block(panel)}, true, true,
+                    b.row_range(panel * width_, columns(panel)));
+  subtract_below(call, panel, b);
+}
+
+template <class T>
+void BlockedLU<T>::substitute_back(const Call& call, Matrix<T> b) const {
+  for (Index panel = blocks(); panel-- > 0;) {
+    const Index top = panel * width_;
+    const Matrix<T> solved = b.row_range(top, columns(panel));
+    Triangular::solve(call, {diagonal_block(panel)}, false, false, solved);
+    if (top > 0) {
+      call.check_cancelled();
+      gemm(call, Update::Subtract, {block(panel).block(0, 0, top, solved.rows)}, {solved},
+           b.row_range(0, top));
+    }
+  }
+}
+
+template <class T>
+void BlockedLU<T>::solve(const Call& call, Conjugable<T> b, Matrix<T> x) const {
+  if (n_ == 0 || x.columns == 0) {
+    return;
+  }
+  const auto solve_strip = [&](const Call& task, Index first, Index count) {
+    Scratch scratch(task);
+    const Matrix<T> strip = count == 1 ? scratch.matrix<T>(n_, 1)
+                                       : padded_matrix<T>(scratch, n_, round_up(count, lanes<T>));
+    copy_padded(task, b.block(0, first, n_, count), strip);
+    for (Index panel = 0; panel < blocks(); ++panel) {
+      eliminate(task, panel, strip);
+    }
+    substitute_back(task, strip);
+    copy_matrix<T>(strip.column_range(0, count), x.column_range(first, count));
+  };
+  threads_for<T>(call, static_cast<double>(n_ * n_) * static_cast<double>(x.columns))
+      .parallel_ranges(x.columns, strip_columns<T>(n_, x.columns), solve_strip);
+}
+
+/// The inverse is U⁻¹ L⁻¹ P. With P left for last, a strip of L⁻¹ starts at the diagonal.
+template <class T>
+void BlockedLU<T>::invert(const Call& call, Matrix<T> out) const {
+  const Call limited = threads_for<T>(call, work(n_));
+  limited.parallel_for(blocks(), [&](const Call& task, Index index) {
+    Scratch scratch(task);
+    const Index top = index * width_;
+    const Index count = columns(index);
+    const Matrix<T> strip = padded_matrix<T>(scratch, n_, round_up(count, lanes<T>));
+    std::fill_n(strip.data, n_ * strip.row_stride, T{});
+    const Matrix<T> own = strip.row_range(top, count);
+    fill(own.diagonal(), T{1});
+    constexpr Index step = 2 * substitution_tile_vectors * lanes<T>;
+    for (Index j = 0; j < count; j += step) {
+      substitute_rows({diagonal_block(index).from(j, j)}, true,
+                      own.block(j, j, count - j, std::min(step, own.columns - j)));
+    }
+    subtract_below(task, index, strip);
+    for (Index panel = index + 1; panel < blocks(); ++panel) {
+      Triangular::solve(task, {diagonal_block(panel)}, true, true,
+                        strip.row_range(panel * width_, columns(panel)));
+      subtract_below(task, panel, strip);
+    }
+    substitute_back(task, strip);
+    copy_matrix<T>(strip.column_range(0, count), out.column_range(top, count));
+  });
+
+  Scratch scratch(call);
+  auto* order = scratch.array<Index>(n_);
+  std::iota(order, order + n_, 0);
+  for (Index k = n_; k-- > 0;) {
+    std::swap(order[k], order[pivots_[k]]);
+  }
+  limited.parallel_ranges(n_, 64, [&](const Call& task, Index first, Index count) {
+    Scratch own(task);
+    T* kept = own.array<T>(n_);
+    for (Index i = first; i < first + count; ++i) {
+      T* row = &out(i, 0);
+      std::copy_n(row, n_, kept);
+      std::transform(order, order + n_, row, [kept](Index j) { return kept[j]; });
+    }
+  });
+}
+
+#define INSTANTIATE(T) template class BlockedLU<T>
 HYPERFOLD_FOR_EACH_NUMBER(INSTANTIATE);
 
 }  // namespace simd

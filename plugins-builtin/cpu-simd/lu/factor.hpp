@@ -1,13 +1,67 @@
 #pragma once
 
 #include "common/lu.hpp"
-#include "tuning.hpp"
+#include "lu/sizes.hpp"
 
 namespace simd {
 
-/// Factors a square matrix with contiguous rows in place, with partial pivoting. Returns the first
-/// step whose pivot was zero, or common::no_zero_pivot.
+/// The LU factors of a square matrix, in blocks of columns with contiguous rows. A block of L has
+/// only the row swaps up to its own, until `finish_swaps`.
 template <class T>
-Index factor_lu(const Call& call, Matrix<T> a, Index* pivots);
+class BlockedLU {
+ public:
+  /// In compact blocks, which the prefetchers follow best.
+  BlockedLU(Scratch& scratch, Index n);
+  /// In the caller's memory.
+  BlockedLU(Matrix<T> factors, Index* pivots);
+
+  /// Factors `a` with partial pivoting. Returns the first step whose pivot was zero, or
+  /// common::no_zero_pivot.
+  Index factor(const Call& call, Conjugable<T> a) const;
+  void finish_swaps(const Call& call) const;
+
+  /// x = a⁻¹ b. The swaps must not be finished.
+  void solve(const Call& call, Conjugable<T> b, Matrix<T> x) const;
+  /// `out` has contiguous rows. The swaps must be finished.
+  void invert(const Call& call, Matrix<T> out) const;
+
+ private:
+  class Steps;
+
+  static double work(Index n) { return static_cast<double>(n * n) * static_cast<double>(n) / 3; }
+  Index blocks() const { return divide_up(n_, width_); }
+  Index columns(Index index) const { return std::min(width_, n_ - index * width_); }
+  /// With the padding, if there is any.
+  Matrix<T> block(Index index) const {
+    return {data_ + index * block_stride_, n_, std::min(width_, padded_n_ - index * width_),
+            row_stride_, 1};
+  }
+  Matrix<T> diagonal_block(Index index) const {
+    return block(index).block(index * width_, 0, columns(index), columns(index));
+  }
+
+  /// These take all the rows of some columns.
+  void swap_rows(Index panel, Matrix<T> b) const;
+  void subtract_below(const Call& call, Index panel, Matrix<T> b) const;
+  void eliminate(const Call& call, Index panel, Matrix<T> b) const;
+  void substitute_back(const Call& call, Matrix<T> b) const;
+
+  Index n_;
+  Index padded_n_;
+  Index width_;
+  Index row_stride_;
+  Index block_stride_;
+  T* data_;
+  Index* pivots_;
+};
+
+/// Factors a square matrix with contiguous rows in place. See BlockedLU::factor.
+template <class T>
+Index factor_lu(const Call& call, Matrix<T> a, Index* pivots) {
+  const BlockedLU<T> lu(a, pivots);
+  const Index zero_pivot = lu.factor(call, {a});
+  lu.finish_swaps(call);
+  return zero_pivot;
+}
 
 }  // namespace simd

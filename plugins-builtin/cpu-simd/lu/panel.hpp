@@ -1,105 +1,141 @@
-// LU of a tall panel with contiguous columns, where searching and scaling run along vectors.
+// LU of a panel with contiguous rows, in Crout's order: a few columns at a time take all their
+// updates in one product, and are eliminated in a transposed copy, where searching and scaling run
+// along vectors.
 #pragma once
 
+#include "copy.hpp"
 #include "gemm/gemm.hpp"
+#include "lu/sizes.hpp"
 #include "triangular/solve.hpp"
+#include "triangular/substitution.hpp"
 
 namespace simd {
 
-/// The position of the first element with the largest |re| + |im|. A NaN counts as largest, so that
-/// it spreads to the result and does not pass for a column of zeros.
+/// Finds the first element with the largest |re| + |im|. A NaN counts as largest, so that it
+/// spreads to the result and does not pass for a column of zeros.
 template <class T>
-Index find_pivot(const T* column, Index size) {
+class PivotSearch {
+ public:
   using Ints = IntVec<T>;
-  constexpr int parts = is_complex<T> ? 2 : 1;
-  // Non-negative floats, NaN included, are ordered like their bits.
-  Ints largest{};
-  Ints where{};
-  Ints position = generate<Ints>([](int lane) { return lane / parts; });
-  for_each_vector<T>(size, [&](Index offset, auto access) {
-    Vec<T> magnitude = absolute(access.load(column + offset));
+
+  /// The row of each lane of the vector that starts at row `top`.
+  static Ints rows_from(Index top) {
+    return generate<Ints>([](int lane) { return lane / (is_complex<T> ? 2 : 1); }) +
+           static_cast<Bits<T>>(top);
+  }
+
+  [[gnu::always_inline]] void add(Vec<T> v, Ints rows) {
+    Vec<T> magnitude = absolute(v);
     if constexpr (is_complex<T>) {
       magnitude += swap_parts(magnitude);
     }
+    // Non-negative floats, NaN included, are ordered like their bits.
     const auto bits = std::bit_cast<Ints>(magnitude);
-    const Ints larger = bits > largest;
-    largest = larger ? bits : largest;
-    where = larger ? position : where;
-    position += Bits<T>{lanes<T>};
-  });
-  const Ints best = fold_lanes(largest, [](Ints a, Ints b) { return a > b ? a : b; });
-  where = largest == best ? where : position;
-  return fold_lanes(where, [](Ints a, Ints b) { return a < b ? a : b; })[0];
-}
-
-/// Subtracts from column j, below the diagonal, the multiples of the columns before it.
-template <class T>
-void update_column(Matrix<T> panel, Index j) {
-  T* column = &panel(0, j);
-  Multiplier<T> factors[panel_leaf_columns];
-  for (Index k = 0; k < j; ++k) {
-    factors[k] = Multiplier<T>(-column[k]);
-    for (Index i = k + 1; i < j; ++i) {
-      column[i] -= multiply(panel(i, k), column[k]);
-    }
+    const Ints larger = bits > largest_;
+    largest_ = larger ? bits : largest_;
+    where_ = larger ? rows : where_;
   }
-  const T* left = &panel(j, 0);
-  for_each_vector<T>(panel.rows - j, [&](Index i, auto access) {
-    Vec<T> sum = access.load(column + j + i);
-    for (Index k = 0; k < j; ++k) {
-      sum = factors[k].add_to(sum, access.load(left + k * panel.column_stride + i));
+
+  /// 0 if every element was zero.
+  [[gnu::always_inline]] Index row() const {
+    const Ints best = fold_lanes(largest_, [](Ints a, Ints b) { return a > b ? a : b; });
+    const Ints rows = largest_ == best ? where_ : Ints{} + std::numeric_limits<Bits<T>>::max();
+    return fold_lanes(rows, [](Ints a, Ints b) { return a < b ? a : b; })[0];
+  }
+
+ private:
+  Ints largest_{};
+  Ints where_{};
+};
+
+/// Eliminates below element (j, j), and returns the pivot row for the next column.
+template <class T>
+[[gnu::always_inline]] inline Index eliminate_column(Matrix<T> leaf, Index j) {
+  T* column = &leaf(0, j);
+  const Index later = leaf.columns - j - 1;
+  const Divisor<T> pivot(column[j] == T{} ? T{1} : column[j]);
+  Multiplier<T> factors[lu_leaf_columns<T>];
+  for (Index k = 0; k < later; ++k) {
+    factors[k] = Multiplier<T>(-leaf(j, j + 1 + k));
+  }
+  PivotSearch<T> search;
+  Index i = (j + 1) / lanes<T> * lanes<T>;
+  IntVec<T> rows = search.rows_from(i);
+  // `choose(changed, old)` keeps the rows that are finished.
+  const auto step = [&](const auto& choose) {
+    T* target = column + i;
+    const Vec<T> scaled = pivot.divide(load(target));
+    store(target, choose(scaled, load(target)));
+    const auto update = [&](Index k) {
+      target += leaf.column_stride;
+      const Vec<T> old = load(target);
+      const Vec<T> changed = factors[k].add_to(old, scaled);
+      store(target, choose(changed, old));
+      return changed;
+    };
+    if (later > 0) {
+      search.add(choose(update(0), Vec<T>{}), rows);
     }
-    access.store(column + j + i, sum);
-  });
+    for (Index k = 1; k < later; ++k) {
+      update(k);
+    }
+    i += lanes<T>;
+    rows += Bits<T>{lanes<T>};
+  };
+  if (i < leaf.rows) {
+    step(
+        [&](Vec<T> changed, Vec<T> old) { return rows > static_cast<Bits<T>>(j) ? changed : old; });
+  }
+  while (i < leaf.rows) {
+    step([](Vec<T> changed, Vec<T>) { return changed; });
+  }
+  return search.row();
 }
 
+/// The columns of `leaf` are contiguous, and padded with zeros to whole vectors.
 template <class T>
-void factor_narrow_panel(Matrix<T> panel, Index* pivots) {
-  for (Index j = 0; j < panel.columns; ++j) {
+[[gnu::flatten, gnu::noinline]] void factor_leaf(Matrix<T> leaf, Index* pivots) {
+  leaf.row_stride = 1;
+  PivotSearch<T> search;
+  for (Index i = 0; i < leaf.rows; i += lanes<T>) {
+    search.add(load(leaf.data + i), search.rows_from(i));
+  }
+  Index found = search.row();
+  for (Index j = 0; j < leaf.columns; ++j) {
+    // The padding can win only with a NaN, from a factor that left no other row finite.
+    pivots[j] = std::clamp(found, j, leaf.rows - 1);
+    swap_elements(leaf.row(j), leaf.row(pivots[j]));
+    found = eliminate_column(leaf, j);
+  }
+}
+
+/// Factors the first `count` columns. Any others are padding. Pivots count from the panel's top.
+template <class T>
+void factor_panel(const Call& call, Matrix<T> panel, Index count, Index* pivots) {
+  constexpr Index width = lu_leaf_columns<T>;
+  Scratch scratch(call);
+  const Matrix<T> buffer = padded_matrix<T>(scratch, width, panel.rows).transposed();
+  for (Index j = 0; j < count; j += width) {
+    const Index end = std::min(count, j + width);
+    const Matrix<T> own = panel.block(j, j, panel.rows - j, std::min(width, panel.columns - j));
+    const Matrix<T> leaf = buffer.block(0, 0, own.rows, own.columns);
     if (j > 0) {
-      update_column(panel, j);
+      gemm(call, Update::Subtract, {panel.block(j, 0, own.rows, j)},
+           {panel.block(0, j, j, own.columns)}, own);
     }
-    T* below = &panel(j, j) + 1;
-    pivots[j] = j + find_pivot(below - 1, panel.rows - j);
-    swap_elements(panel.row(j), panel.row(pivots[j]));
-    if (panel(j, j) != T{}) {
-      const Divisor<T> pivot(panel(j, j));
-      for_each_vector<T>(panel.rows - j - 1, [&](Index i, auto access) {
-        access.store(below + i, pivot.divide(access.load(below + i)));
-      });
+    for (Index k = 0; k < leaf.columns; ++k) {
+      store(&leaf(round_up(leaf.rows, lanes<T>) - lanes<T>, k), Vec<T>{});
     }
-  }
-}
-
-template <class T>
-void swap_in_columns(Matrix<T> panel, const Index* pivots, Index count) {
-  for (Index j = 0; j < panel.columns; ++j) {
-    T* column = &panel(0, j);
-    for (Index k = 0; k < count; ++k) {
-      std::swap(column[k], column[pivots[k]]);
+    copy_matrix<T>(own, leaf);
+    factor_leaf(leaf.column_range(0, end - j), pivots + j);
+    for (Index k = j; k < end; ++k) {
+      pivots[k] += j;
+      Triangular::swap_rows(panel, k, pivots[k]);
     }
-  }
-}
-
-/// Halves the panel, so that nearly all of its work is in products.
-template <class T>
-void factor_panel(const Call& call, Matrix<T> panel, Index* pivots) {
-  if (panel.columns <= panel_leaf_columns) {
-    factor_narrow_panel(panel, pivots);
-    return;
-  }
-  const Index left = round_up(panel.columns / 2, panel_leaf_columns);
-  const Index right = panel.columns - left;
-  const Matrix<T> top_right = panel.block(0, left, left, right);
-  const Matrix<T> bottom_left = panel.block(left, 0, panel.rows - left, left);
-  factor_panel(call, panel.column_range(0, left), pivots);
-  swap_in_columns(panel.column_range(left, right), pivots, left);
-  Triangular::solve(call, {panel.block(0, 0, left, left)}, true, true, top_right);
-  gemm(call, Update::Subtract, {bottom_left}, {top_right}, panel.from(left, left));
-  factor_panel(call, panel.from(left, left), pivots + left);
-  swap_in_columns(bottom_left, pivots + left, right);
-  for (Index k = left; k < panel.columns; ++k) {
-    pivots[k] += left;
+    copy_matrix<T>(leaf, own);
+    if (end < count) {
+      substitute_rows({panel}, true, panel.block(0, end, end, panel.columns - end), j);
+    }
   }
 }
 

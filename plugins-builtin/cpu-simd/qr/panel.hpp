@@ -4,38 +4,21 @@
 #include "gemm/gemm.hpp"
 #include "qr/blocks.hpp"
 #include "qr/reflectors.hpp"
+#include "triangular/dots.hpp"
 
 namespace simd {
 
 /// out = aᴴ b, for Rows columns of `a` and Columns of `b`, which are whole vectors.
 template <class T, int Rows, int Columns>
 [[gnu::flatten]] void dot_tile(Matrix<T> a, Matrix<T> b, Matrix<T> out) {
-  Vec<T> direct[Rows][Columns]{};
-  Vec<T> crossed[Rows][Columns]{};
+  Dot<T, true> sums[Rows][Columns];
   for (Index k = 0; k < a.rows; k += lanes<T>) {
     unroll<Columns>([&](int j) {
-      const Vec<T> right = load(b.data + j * b.column_stride + k);
-      unroll<Rows>([&](int i) {
-        const Vec<T> left = load(a.data + i * a.column_stride + k);
-        direct[i][j] = multiply_add(left, right, direct[i][j]);
-        if constexpr (is_complex<T>) {
-          crossed[i][j] = multiply_add(left, swap_parts(right), crossed[i][j]);
-        }
-      });
+      const Vec<T> right = load(&b(0, j) + k);
+      unroll<Rows>([&](int i) { sums[i][j].add(load(&a(0, i) + k), right); });
     });
   }
-  unroll<Rows>([&](int i) {
-    unroll<Columns>([&](int j) {
-      if constexpr (is_complex<T>) {
-        const Vec<T> real = direct[i][j] + swap_parts(direct[i][j]);
-        const Vec<T> imag = swap_parts(crossed[i][j]) - crossed[i][j];
-        out(i, j) = sum_lanes<T>(
-            shuffle<[](int lane) { return lane + lane % 2 * width_of<Vec<T>>; }>(real, imag));
-      } else {
-        out(i, j) = sum_lanes<T>(direct[i][j]);
-      }
-    });
-  });
+  unroll<Rows>([&](int i) { unroll<Columns>([&](int j) { out(i, j) = sums[i][j].total(); }); });
 }
 
 /// out = aᴴ b. With so few columns, packing for gemm would cost as much as the sums.
