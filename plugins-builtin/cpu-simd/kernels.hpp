@@ -8,6 +8,7 @@ void add_converters(Registry& registry);
 void add_elementwise(Registry& registry);
 void add_reductions(Registry& registry);
 void add_products(Registry& registry);
+void add_half_products(Registry& registry);
 void add_kron(Registry& registry);
 void add_lu(Registry& registry);
 void add_cholesky(Registry& registry);

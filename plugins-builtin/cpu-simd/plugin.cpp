@@ -7,6 +7,7 @@ HYPERFOLD_PLUGIN(registry) {
   simd::add_elementwise(registry);
   simd::add_reductions(registry);
   simd::add_products(registry);
+  simd::add_half_products(registry);
   simd::add_kron(registry);
   simd::add_lu(registry);
   simd::add_cholesky(registry);

@@ -51,6 +51,11 @@ inline constexpr Index packed_rows = 96;
 /// Rows of A that stay packed, in L3, while all of B passes them.
 inline constexpr Index tall_slab_rows = 768;
 
+/// Halves are widened in square blocks between these sizes. Each element of a block then serves so
+/// many products that widening it costs a few percent.
+inline constexpr Index least_half_block = 128;
+inline constexpr Index most_half_block = 512;
+
 /// Operands whose rows are this short are multiplied across their rows without packing.
 inline constexpr Index narrow_row_bytes = 512;
 

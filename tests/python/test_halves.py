@@ -1,9 +1,11 @@
+import itertools
+
 import ml_dtypes
 import numpy as np
 import pytest
 
 import hyperfold as hf
-from support import positive_definite, random
+from support import layouts, positive_definite, random
 
 HALVES = pytest.mark.parametrize("half", [np.float16, ml_dtypes.bfloat16])
 
@@ -102,3 +104,21 @@ def test_complex32_is_a_storage_dtype(context):
     assert np.array_equal(packed["imag"], z.imag)
     product = hf.matmul(packed, packed, adjoint_a=True, context=context)
     assert np.array_equal(hf.unpack_complex32(product), z.conj().T @ z)
+
+
+@HALVES
+@pytest.mark.parametrize(
+    ("m", "k", "n"), [(130, 131, 129), (600, 35, 530), (40, 1101, 17), (1, 300, 301), (301, 300, 1)]
+)
+def test_large_products_are_summed_in_float32_and_rounded_once(context, half, m, k, n):
+    # Sums of small integers are exact in float32, and far from exact in a half.
+    a, b = (np.round(4 * random(shape)) for shape in ((m, k), (k, n)))
+    expected = (a @ b).astype(np.float32).astype(half)
+    for left, right in itertools.product(layouts(a.astype(half)), layouts(b.astype(half))):
+        assert np.array_equal(hf.matmul(left, right, context=context), expected)
+
+
+@pytest.mark.parametrize(("small", "large"), [(-130, 100), (-66, -66), (100, -133)])
+def test_a_large_bfloat16_product_keeps_subnormal_numbers(context, small, large):
+    a, b = (np.full((160, 160), 2.0**power).astype(ml_dtypes.bfloat16) for power in (small, large))
+    assert np.all(hf.matmul(a, b, context=context).astype(float) == 160 * 2.0 ** (small + large))

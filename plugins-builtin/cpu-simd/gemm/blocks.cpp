@@ -17,6 +17,9 @@ struct Method {
   bool pack_a;
   bool pack_b;
   Index depth;
+  /// B is large and unpacked, so it comes from memory as it is used.
+  bool streams = false;
+  Terms terms = Terms::Plain;
 };
 
 /// The size of equal parts of `size`, each a multiple of `step` and about `most` or less.
@@ -28,7 +31,7 @@ template <class T>
 Method choose_method(Matrix<const T> a, Matrix<const T> b) {
   constexpr Index size = sizeof(T);
   const bool small_b = b.rows * b.columns * size <= unpacked_bytes;
-  const bool few_rows = a.rows <= 2 * machine.tile_rows;
+  const bool few_rows = a.rows <= machine.tile_rows;
   // Both operands run across the depth in short rows, so a shallow block of each fits L1 as it is.
   const Index widest = std::max(std::abs(a.column_stride), std::abs(b.row_stride)) * size;
   if (!small_b && b.column_stride == 1 && a.row_stride == 1 && a.rows > 1 &&
@@ -41,7 +44,7 @@ Method choose_method(Matrix<const T> a, Matrix<const T> b) {
   const bool small_a = a.rows * a.columns * size <= unpacked_bytes;
   const bool pack_a = a.column_stride != 1 && !small_a && a.rows > tile_columns<T>;
   const bool streams = !pack_b && !small_b && b.row_stride > tile_columns<T>;
-  return {pack_a, pack_b, even_part(b.rows, streams ? streamed_depth : block_depth<T>, 8)};
+  return {pack_a, pack_b, even_part(b.rows, streams ? streamed_depth : block_depth<T>, 8), streams};
 }
 
 /// A shallower block of B can be wider.
@@ -74,9 +77,10 @@ void pack_b(Matrix<const T> b, T* panels) {
   }
 }
 
-/// Sweeps the rows of `a` across the part of B that `job` holds.
+/// Sweeps the rows of `a` across the part of B that `job` holds, and meanwhile fetches the
+/// `ahead` rows of B that follow it.
 template <class T>
-void sweep(TileRow<T>& job, Matrix<const T> a, T* c, bool prefetch) {
+void sweep(TileRow<T>& job, Matrix<const T> a, T* c, bool prefetch, Index ahead) {
   job.a_row_stride = a.row_stride;
   job.a_depth_stride = a.column_stride;
   for (Index i = 0; i < a.rows;) {
@@ -85,6 +89,10 @@ void sweep(TileRow<T>& job, Matrix<const T> a, T* c, bool prefetch) {
     const Index rows = left <= tile_rows<T> ? left : std::min<Index>(tile_rows<T>, (left + 1) / 2);
     job.a = &a(i, 0);
     job.c = c + i * job.c_row_stride;
+    if (ahead > 0) {
+      job.next_b = job.b + (job.depth + ahead * i / a.rows) * job.b_depth_stride;
+      job.next_b_rows = ahead * (i + rows) / a.rows - ahead * i / a.rows;
+    }
     i += rows;
     job.next_a = !prefetch ? nullptr : i < a.rows ? &a(i, 0) : job.a;
     multiply_tile_row(job, rows);
@@ -120,7 +128,8 @@ void multiply_block(const Call& call, const Method& method, const Signs<T>& sign
                        .columns = block.columns,
                        .depth = depth,
                        .accumulate = accumulate || k > 0,
-                       .signs = &signs};
+                       .signs = &signs,
+                       .terms = method.terms};
         if (method.pack_b) {
           call.check_cancelled();
           pack_b(block, panels);
@@ -138,7 +147,8 @@ void multiply_block(const Call& call, const Method& method, const Signs<T>& sign
             }
             rows = packed;
           }
-          sweep(job, rows, &c(i, j), method.pack_b && rows.column_stride == 1);
+          sweep(job, rows, &c(i, j), method.pack_b && rows.column_stride == 1,
+                method.streams ? std::min(depth, b.rows - k - depth) : 0);
         }
       }
     }
@@ -148,9 +158,10 @@ void multiply_block(const Call& call, const Method& method, const Signs<T>& sign
 }  // namespace
 
 template <class T>
-void multiply_tiled(const Call& call, Update update, Conjugable<T> a, Conjugable<T> b,
-                    Matrix<T> c) {
-  const Method method = choose_method(a.stored, b.stored);
+void multiply_tiled(const Call& call, Update update, Conjugable<T> a, Conjugable<T> b, Matrix<T> c,
+                    Terms terms) {
+  Method method = choose_method(a.stored, b.stored);
+  method.terms = terms;
   const Signs<T> signs(update == Update::Subtract ? -1 : 1, a.conjugated, b.conjugated);
   const bool accumulate = update != Update::Assign;
   const Index rows_as_work = std::max<Index>(c.rows, machine.tile_rows);  // Fewer cost as much.
@@ -200,8 +211,9 @@ void multiply_tiled(const Call& call, Update update, Conjugable<T> a, Conjugable
   });
 }
 
-#define INSTANTIATE(T) \
-  template void multiply_tiled<T>(const Call&, Update, Conjugable<T>, Conjugable<T>, Matrix<T>)
+#define INSTANTIATE(T)                                                                          \
+  template void multiply_tiled<T>(const Call&, Update, Conjugable<T>, Conjugable<T>, Matrix<T>, \
+                                  Terms)
 HYPERFOLD_FOR_EACH_NUMBER(INSTANTIATE);
 
 }  // namespace simd

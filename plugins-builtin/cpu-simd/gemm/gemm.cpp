@@ -1,6 +1,8 @@
 // Chooses how to form a product, from its shapes and layouts alone.
 #include "gemm/gemm.hpp"
 
+#include <tuple>
+
 #include "copy.hpp"
 #include "gemm/blocks.hpp"
 #include "gemm/gemv.hpp"
@@ -28,10 +30,30 @@ bool suits_columns(Conjugable<T> a, Matrix<T> c) {
 }
 
 template <class T>
+void multiply_through_copy(const Call& call, Update update, Conjugable<T> a, Conjugable<T> b,
+                           Matrix<T> c, bool transposed) {
+  if (transposed) {
+    std::tie(a, b, c) = std::tuple(b.transposed(), a.transposed(), c.transposed());
+  }
+  Scratch scratch(call);
+  const Matrix<T> packed = padded_matrix<T>(scratch, c.rows, c.columns);
+  if (update != Update::Assign) {
+    copy_matrix<T>(c, packed);
+  }
+  multiply_tiled(call, update, a, b, packed);
+  copy_matrix<T>(packed, c);
+}
+
+template <class T>
 void multiply(const Call& call, Update update, Conjugable<T> a, Conjugable<T> b, Matrix<T> c) {
   const bool better_transposed =
       c.row_stride == 1 &&
       (c.column_stride != 1 || (c.columns == 1 && c.rows > 1 && a.stored.row_stride == 1));
+  // With few columns, the transposed product streams a transposed A, where this one would pack it.
+  const bool few_columns = a.stored.column_stride != 1 && a.stored.row_stride == 1 &&
+                           c.columns <= machine.tile_rows && c.rows > 4 * tile_columns<T> &&
+                           b.rows() > 2 * streamed_depth &&
+                           c.rows * c.columns * Index{sizeof(T)} <= machine.block_bytes;
   if (suits_dots(a, c)) {
     multiply_by_dots(call, update, a, b, c);
   } else if (suits_dots(b.transposed(), c.transposed())) {
@@ -42,16 +64,10 @@ void multiply(const Call& call, Update update, Conjugable<T> a, Conjugable<T> b,
     multiply_by_columns(call, update, b.transposed(), a.transposed(), c.transposed());
   } else if (better_transposed) {
     multiply_tiled(call, update, b.transposed(), a.transposed(), c.transposed());
-  } else if (c.column_stride == 1) {
+  } else if (c.column_stride == 1 && !few_columns) {
     multiply_tiled(call, update, a, b, c);
   } else {
-    Scratch scratch(call);
-    const Matrix<T> packed = scratch.matrix<T>(c.rows, c.columns);
-    if (update != Update::Assign) {
-      copy_matrix<T>(c, packed);
-    }
-    multiply_tiled(call, update, a, b, packed);
-    copy_matrix<T>(packed, c);
+    multiply_through_copy(call, update, a, b, c, few_columns);
   }
 }
 

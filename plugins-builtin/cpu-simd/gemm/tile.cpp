@@ -3,8 +3,19 @@
 namespace simd {
 namespace {
 
+template <Terms Kind, class V>
+[[gnu::always_inline]] inline V add_products(V a, V b, V sum) {
+  if constexpr (Kind == Terms::Pairs) {
+    // As assembly, so that the rest of this plug-in needs no more than AVX-512 itself.
+    asm("vdpbf16ps %2, %1, %0" : "+v"(sum) : "v"(a), "v"(b));
+    return sum;
+  } else {
+    return multiply_add(a, b, sum);
+  }
+}
+
 /// `last` reads and writes the last vector of each row.
-template <class T, int Rows, int Vectors, class Access>
+template <class T, int Rows, Terms Kind, int Vectors, class Access>
 [[gnu::always_inline]] inline void multiply_tile(const TileRow<T>& job, const T* b, T* c,
                                                  Access last) {
   using R = Real<T>;
@@ -24,7 +35,7 @@ template <class T, int Rows, int Vectors, class Access>
     unroll<Vectors>([&](int v) { row[v] = read(b, v); });
     unroll<Rows * parts>([&](int i) {
       const Vec<T> factor = broadcast(a[i / parts * a_row_stride + i % parts]);
-      unroll<Vectors>([&](int v) { sums[i][v] = multiply_add(factor, row[v], sums[i][v]); });
+      unroll<Vectors>([&](int v) { sums[i][v] = add_products<Kind>(factor, row[v], sums[i][v]); });
     });
   }
 
@@ -49,16 +60,16 @@ template <class T, int Rows, int Vectors, class Access>
   });
 }
 
-template <class T, int Rows, int Vectors = machine.tile_vectors>
+template <class T, int Rows, Terms Kind, int Vectors = machine.tile_vectors>
 [[gnu::always_inline]] inline void multiply_edge(const TileRow<T>& job, const T* b, T* c,
                                                  Index columns) {
   if constexpr (Vectors > 1) {
     if (columns <= (Vectors - 1) * lanes<T>) {
-      multiply_edge<T, Rows, Vectors - 1>(job, b, c, columns);
+      multiply_edge<T, Rows, Kind, Vectors - 1>(job, b, c, columns);
       return;
     }
   }
-  multiply_tile<T, Rows, Vectors>(job, b, c, Part<T>(columns - (Vectors - 1) * lanes<T>));
+  multiply_tile<T, Rows, Kind, Vectors>(job, b, c, Part<T>(columns - (Vectors - 1) * lanes<T>));
 }
 
 /// Asks for the memory that would otherwise stall a later tile: this tile's part of C, which is
@@ -77,7 +88,7 @@ template <class T, int Rows>
   }
 }
 
-template <class T, int Rows>
+template <class T, int Rows, Terms Kind>
 [[gnu::flatten]] void multiply_rows(const TileRow<T>& job) {
   const T* b = job.b;
   T* c = job.c;
@@ -89,21 +100,35 @@ template <class T, int Rows>
     if (job.next_a != nullptr) {
       prefetch<T, Rows>(job, c, fetched, share);
     }
-    multiply_tile<T, Rows, machine.tile_vectors>(job, b, c, Whole<T>{});
+    for (Index k = 0; k < job.next_b_rows; ++k) {
+      unroll<divide_up(machine.tile_vectors * machine.vector_bytes, 64)>([&](int line) {
+        __builtin_prefetch(
+            job.next_b + k * job.b_depth_stride + (b - job.b) + line * 64 / sizeof(T), 0, 2);
+      });
+    }
+    multiply_tile<T, Rows, Kind, machine.tile_vectors>(job, b, c, Whole<T>{});
   }
   if (columns > 0) {
-    multiply_edge<T, Rows>(job, b, c, columns);
+    multiply_edge<T, Rows, Kind>(job, b, c, columns);
   }
 }
+
+template <class T, Terms Kind>
+constexpr auto by_rows = []<int... I>(std::integer_sequence<int, I...>) {
+  return std::array{multiply_rows<T, I + 1, Kind>...};
+}(std::make_integer_sequence<int, tile_rows<T>>{});
 
 }  // namespace
 
 template <class T>
 void multiply_tile_row(const TileRow<T>& job, Index rows) {
-  static constexpr auto by_rows = []<int... I>(std::integer_sequence<int, I...>) {
-    return std::array{multiply_rows<T, I + 1>...};
-  }(std::make_integer_sequence<int, tile_rows<T>>{});
-  by_rows[rows - 1](job);
+  if constexpr (may_multiply_pairs && std::is_same_v<T, float>) {
+    if (job.terms == Terms::Pairs) {
+      by_rows<T, Terms::Pairs>[rows - 1](job);
+      return;
+    }
+  }
+  by_rows<T, Terms::Plain>[rows - 1](job);
 }
 
 #define INSTANTIATE(T) template void multiply_tile_row<T>(const TileRow<T>&, Index)

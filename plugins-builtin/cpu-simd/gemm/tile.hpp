@@ -22,6 +22,11 @@ struct Signs {
   }
 };
 
+/// What an element of A or B holds. Pairs are two bfloat16 numbers, neighbours along the depth, in
+/// the place of one float; only AVX-512's bfloat16 extension multiplies them.
+enum class Terms : std::uint8_t { Plain, Pairs };
+inline constexpr bool may_multiply_pairs = machine.vector_bytes == 64;
+
 /// One row of tiles: up to tile_rows<T> rows of A against `columns` columns of B.
 template <class T>
 struct TileRow {
@@ -40,6 +45,10 @@ struct TileRow {
   /// Where the next row of tiles will read A, or null.
   const T* next_a;
   const Signs<T>* signs;
+  Terms terms = Terms::Plain;
+  /// Rows of B that a later row of tiles will stream from memory, to be fetched meanwhile.
+  const T* next_b = nullptr;
+  Index next_b_rows = 0;
 };
 
 template <class T>
