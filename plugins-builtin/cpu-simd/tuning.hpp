@@ -71,8 +71,10 @@ inline constexpr Index resident_vector_bytes = 16 << 10;
 /// B is used where it lies if it is this small, since it then stays in L1 unpacked.
 inline constexpr Index unpacked_bytes = 36 << 10;
 
-/// With few rows of A, B streams from memory once. The prefetchers follow this many of its rows.
-inline constexpr Index streamed_depth = 16;
+/// With few rows of A, B streams from memory once: this many of its rows at a time, each fetched a
+/// few cache lines ahead.
+inline constexpr Index streamed_depth = 32;
+inline constexpr Index streamed_lines_ahead = 4;
 
 /// Vector multiply-adds, about 2 µs of them, below which a task is not worth another thread.
 inline constexpr Index task_vectors = 16384;

@@ -31,7 +31,7 @@ template <class T>
 Method choose_method(Matrix<const T> a, Matrix<const T> b) {
   constexpr Index size = sizeof(T);
   const bool small_b = b.rows * b.columns * size <= unpacked_bytes;
-  const bool few_rows = a.rows <= machine.tile_rows;
+  const bool few_rows = a.rows <= 2 * machine.tile_rows;
   // Both operands run across the depth in short rows, so a shallow block of each fits L1 as it is.
   const Index widest = std::max(std::abs(a.column_stride), std::abs(b.row_stride)) * size;
   if (!small_b && b.column_stride == 1 && a.row_stride == 1 && a.rows > 1 &&
@@ -44,7 +44,11 @@ Method choose_method(Matrix<const T> a, Matrix<const T> b) {
   const bool small_a = a.rows * a.columns * size <= unpacked_bytes;
   const bool pack_a = a.column_stride != 1 && !small_a && a.rows > tile_columns<T>;
   const bool streams = !pack_b && !small_b && b.row_stride > tile_columns<T>;
-  return {pack_a, pack_b, even_part(b.rows, streams ? streamed_depth : block_depth<T>, 8), streams};
+  // Where packing is much of the work, shallow blocks let it read long stretches of B's rows.
+  const bool shallow = pack_b && b.column_stride == 1 && a.rows <= 4 * machine.tile_rows &&
+                       b.columns > block_columns<T>;
+  const Index depth = streams ? streamed_depth : shallow ? 2 * streamed_depth : block_depth<T>;
+  return {pack_a, pack_b, even_part(b.rows, depth, 8), streams};
 }
 
 /// A shallower block of B can be wider.
@@ -77,10 +81,9 @@ void pack_b(Matrix<const T> b, T* panels) {
   }
 }
 
-/// Sweeps the rows of `a` across the part of B that `job` holds, and meanwhile fetches the
-/// `ahead` rows of B that follow it.
+/// Sweeps the rows of `a` across the part of B that `job` holds.
 template <class T>
-void sweep(TileRow<T>& job, Matrix<const T> a, T* c, bool prefetch, Index ahead) {
+void sweep(TileRow<T>& job, Matrix<const T> a, T* c, bool prefetch, bool streams) {
   job.a_row_stride = a.row_stride;
   job.a_depth_stride = a.column_stride;
   for (Index i = 0; i < a.rows;) {
@@ -89,10 +92,7 @@ void sweep(TileRow<T>& job, Matrix<const T> a, T* c, bool prefetch, Index ahead)
     const Index rows = left <= tile_rows<T> ? left : std::min<Index>(tile_rows<T>, (left + 1) / 2);
     job.a = &a(i, 0);
     job.c = c + i * job.c_row_stride;
-    if (ahead > 0) {
-      job.next_b = job.b + (job.depth + ahead * i / a.rows) * job.b_depth_stride;
-      job.next_b_rows = ahead * (i + rows) / a.rows - ahead * i / a.rows;
-    }
+    job.streams_b = streams && i == 0;
     i += rows;
     job.next_a = !prefetch ? nullptr : i < a.rows ? &a(i, 0) : job.a;
     multiply_tile_row(job, rows);
@@ -147,8 +147,7 @@ void multiply_block(const Call& call, const Method& method, const Signs<T>& sign
             }
             rows = packed;
           }
-          sweep(job, rows, &c(i, j), method.pack_b && rows.column_stride == 1,
-                method.streams ? std::min(depth, b.rows - k - depth) : 0);
+          sweep(job, rows, &c(i, j), method.pack_b && rows.column_stride == 1, method.streams);
         }
       }
     }
@@ -182,7 +181,7 @@ void multiply_tiled(const Call& call, Update update, Conjugable<T> a, Conjugable
       method.pack_b && !method.pack_a ? divide_up(c.columns, most_columns<T>(method)) : 1;
   Index row_parts = method.pack_a ? divide_up(c.rows, tall_slab_rows) : 1;
   // A shallow product is bound by writing C, which whole rows do best.
-  const bool shallow = b.rows() <= 2 * streamed_depth && c.rows >= 4 * threads * tile_rows<T>;
+  const bool shallow = b.rows() <= streamed_depth && c.rows >= 4 * threads * tile_rows<T>;
   const auto unbalanced = [&] {
     const Index parts = column_parts * row_parts;
     return parts < threads || (parts < 8 * threads && parts % threads != 0);

@@ -51,8 +51,8 @@ void multiply(const Call& call, Update update, Conjugable<T> a, Conjugable<T> b,
       (c.column_stride != 1 || (c.columns == 1 && c.rows > 1 && a.stored.row_stride == 1));
   // With few columns, the transposed product streams a transposed A, where this one would pack it.
   const bool few_columns = a.stored.column_stride != 1 && a.stored.row_stride == 1 &&
-                           c.columns <= machine.tile_rows && c.rows > 4 * tile_columns<T> &&
-                           b.rows() > 2 * streamed_depth &&
+                           c.columns <= 2 * machine.tile_rows && c.rows > 4 * tile_columns<T> &&
+                           b.rows() > streamed_depth &&
                            c.rows * c.columns * Index{sizeof(T)} <= machine.block_bytes;
   if (suits_dots(a, c)) {
     multiply_by_dots(call, update, a, b, c);

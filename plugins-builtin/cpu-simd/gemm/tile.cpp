@@ -88,6 +88,17 @@ template <class T, int Rows>
   }
 }
 
+/// The hardware does not follow this many rows at once.
+template <class T>
+[[gnu::always_inline]] inline void prefetch_b(const TileRow<T>& job, const T* b) {
+  constexpr Index line = 64 / sizeof(T);
+  for (Index k = 0; k < job.depth; ++k) {
+    unroll<divide_up(tile_columns<T>, line)>([&](int j) {
+      __builtin_prefetch(b + k * job.b_depth_stride + (streamed_lines_ahead + j) * line, 0, 2);
+    });
+  }
+}
+
 template <class T, int Rows, Terms Kind>
 [[gnu::flatten]] void multiply_rows(const TileRow<T>& job) {
   const T* b = job.b;
@@ -100,11 +111,8 @@ template <class T, int Rows, Terms Kind>
     if (job.next_a != nullptr) {
       prefetch<T, Rows>(job, c, fetched, share);
     }
-    for (Index k = 0; k < job.next_b_rows; ++k) {
-      unroll<divide_up(machine.tile_vectors * machine.vector_bytes, 64)>([&](int line) {
-        __builtin_prefetch(
-            job.next_b + k * job.b_depth_stride + (b - job.b) + line * 64 / sizeof(T), 0, 2);
-      });
+    if (job.streams_b) {
+      prefetch_b(job, b);
     }
     multiply_tile<T, Rows, Kind, machine.tile_vectors>(job, b, c, Whole<T>{});
   }

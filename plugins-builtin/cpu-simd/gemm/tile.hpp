@@ -46,9 +46,8 @@ struct TileRow {
   const T* next_a;
   const Signs<T>* signs;
   Terms terms = Terms::Plain;
-  /// Rows of B that a later row of tiles will stream from memory, to be fetched meanwhile.
-  const T* next_b = nullptr;
-  Index next_b_rows = 0;
+  /// B is not in cache yet.
+  bool streams_b = false;
 };
 
 template <class T>
