@@ -1,5 +1,6 @@
-// The eigenvalue and SVD kernels. `Backend` gets finite, well-scaled, packed column-major matrices
-// with no empty side, which it may destroy. A null `data` means that vectors are not wanted.
+// The eigenvalue and SVD kernels. `Solvers` work on the caller's own matrices. A `Backend` does
+// less: it gets finite, well-scaled, packed column-major matrices with no empty side, which it may
+// destroy. A null `data` means that vectors are not wanted.
 //
 //   eigh(call, a, Real<T>* ascending_values, vectors), from the lower triangle
 //   eig(call, a, Complex<T>* values, Matrix<Complex<T>> vectors, bool may_balance), with vectors
@@ -152,36 +153,47 @@ void singular_values(const Call& call, Matrix<const T> a, Vector<Real<T>> values
   }
 }
 
-template <class Backend, class T>
-struct Eigh : Decomposition<Backend, T, 4> {
+/// Makes `Solvers`, for the kernels below, of a `Backend`.
+template <class Backend>
+struct OnWorkingCopies : Backend {
+  template <class T>
+  static constexpr auto hermitian = hermitian_spectrum<Backend, T>;
+  template <class T>
+  static constexpr auto general = general_spectrum<Backend, T>;
+  template <class T>
+  static constexpr auto singular = singular_values<Backend, T>;
+};
+
+template <class Solvers, class T>
+struct Eigh : Decomposition<Solvers, T, 4> {
   static void run(const Call& call, Matrix<const T> a, Vector<Real<T>> values, Matrix<T> vectors) {
-    hermitian_spectrum<Backend>(call, a, values, &vectors);
+    Solvers::template hermitian<T>(call, a, values, &vectors);
   }
 };
 
-template <class Backend, class T>
-struct Eigvalsh : Decomposition<Backend, T, 1> {
+template <class Solvers, class T>
+struct Eigvalsh : Decomposition<Solvers, T, 1> {
   static void run(const Call& call, Matrix<const T> a, Vector<Real<T>> values) {
-    hermitian_spectrum<Backend, T>(call, a, values, nullptr);
+    Solvers::template hermitian<T>(call, a, values, nullptr);
   }
 };
 
-template <class Backend, class T>
-struct Eig : Decomposition<Backend, T, 13> {
+template <class Solvers, class T>
+struct Eig : Decomposition<Solvers, T, 13> {
   static void run(const Call& call, Matrix<const T> a, Eigen<Complex<T>> out) {
-    general_spectrum<Backend>(call, a, out.values, &out.vectors);
+    Solvers::template general<T>(call, a, out.values, &out.vectors);
   }
 };
 
-template <class Backend, class T>
-struct Eigvals : Decomposition<Backend, T, 5> {
+template <class Solvers, class T>
+struct Eigvals : Decomposition<Solvers, T, 5> {
   static void run(const Call& call, Matrix<const T> a, Vector<Complex<T>> values) {
-    general_spectrum<Backend, T>(call, a, values, nullptr);
+    Solvers::template general<T>(call, a, values, nullptr);
   }
 };
 
-template <class Backend, class T>
-struct Svd : Decomposition<Backend, T, 7> {
+template <class Solvers, class T>
+struct Svd : Decomposition<Solvers, T, 7> {
   static void run(const Call& call, Matrix<const T> a, Matrix<T> u, Vector<Real<T>> values,
                   Matrix<T> vh) {
     if (a.rows < a.columns) {
@@ -189,15 +201,15 @@ struct Svd : Decomposition<Backend, T, 7> {
       a = a.transposed();
       u = std::exchange(vh, u.transposed()).transposed();
     }
-    singular_values<Backend>(call, a, values, &u, &vh);
+    Solvers::template singular<T>(call, a, values, &u, &vh);
   }
 };
 
-template <class Backend, class T>
-struct Svdvals : Decomposition<Backend, T, 2> {
+template <class Solvers, class T>
+struct Svdvals : Decomposition<Solvers, T, 2> {
   static void run(const Call& call, Matrix<const T> a, Vector<Real<T>> values) {
-    singular_values<Backend, T>(call, a.rows < a.columns ? a.transposed() : a, values, nullptr,
-                                nullptr);
+    Solvers::template singular<T>(call, a.rows < a.columns ? a.transposed() : a, values, nullptr,
+                                  nullptr);
   }
 };
 
@@ -207,8 +219,8 @@ struct SpectralNames {
   const char* singular;
 };
 
-template <class Backend>
-void add_spectra(Registry& registry, const SpectralNames& names, std::uint32_t order) {
+template <class Solvers>
+void add_spectral_kernels(Registry& registry, const SpectralNames& names, std::uint32_t order) {
   const auto general = [&](const char* work, const char* space, const char* note) {
     return Algorithm{names.general,       work, space, HF_CONDITIONALLY_STABLE, order,
                      HF_PRECISION_NATIVE, note};
@@ -218,18 +230,23 @@ void add_spectra(Registry& registry, const SpectralNames& names, std::uint32_t o
               "Balances the matrix, and starts again without that if a residual is too large.");
   const Algorithm eigvals = general("5*n^3", "n^2", "Backward stable for the balanced matrix.");
   for_each_type(Numbers{}, [&]<class T>() {
-    registry.add_kernel<Eigh<Backend, T>>(
+    registry.add_kernel<Eigh<Solvers, T>>(
         "hyperfold.eigh", {names.hermitian, "4*n^3", "4*n^2", HF_BACKWARD_STABLE, order});
-    registry.add_kernel<Eigvalsh<Backend, T>>(
+    registry.add_kernel<Eigvalsh<Solvers, T>>(
         "hyperfold.eigvalsh", {names.hermitian, "n^3", "n^2", HF_BACKWARD_STABLE, order});
-    registry.add_kernel<Eig<Backend, T>>("hyperfold.eig", eig);
-    registry.add_kernel<Eigvals<Backend, T>>("hyperfold.eigvals", eigvals);
-    registry.add_kernel<Svd<Backend, T>>(
+    registry.add_kernel<Eig<Solvers, T>>("hyperfold.eig", eig);
+    registry.add_kernel<Eigvals<Solvers, T>>("hyperfold.eigvals", eigvals);
+    registry.add_kernel<Svd<Solvers, T>>(
         "hyperfold.svd",
         {names.singular, "7*m*n*k", "m*n + m*p + q*n + 5*k^2", HF_BACKWARD_STABLE, order});
-    registry.add_kernel<Svdvals<Backend, T>>(
+    registry.add_kernel<Svdvals<Solvers, T>>(
         "hyperfold.svdvals", {names.singular, "2*m*n*k", "m*n", HF_BACKWARD_STABLE, order});
   });
+}
+
+template <class Backend>
+void add_spectra(Registry& registry, const SpectralNames& names, std::uint32_t order) {
+  add_spectral_kernels<OnWorkingCopies<Backend>>(registry, names, order);
 }
 
 }  // namespace common

@@ -30,38 +30,11 @@ void reflect_hermitian(Matrix<T> a, const T* v, T tau, T* w) {
   }
 }
 
-/// One implicit QR step, which chases a bulge from `first` down to `last`.
-template <class T>
-void tridiagonal_step(const Band<Real<T>>& band, Index first, Index last, Matrix<T> vectors) {
-  using R = Real<T>;
-  R* d = band.diagonal;
-  R* e = band.beside;
-  R lead = d[first] - wilkinson_shift(d[last - 1], e[last - 1], d[last]);
-  R bulge = e[first];
-  for (Index k = first; k < last; ++k) {
-    const Rotation<R> g(lead, bulge);
-    if (k > first) {
-      e[k - 1] = g.length;
-    }
-    // Written as a transfer between the two diagonal elements, which keeps their sum.
-    const R mixed = g.s * (d[k + 1] - d[k]) + 2 * g.c * e[k];
-    d[k] += g.s * mixed;
-    d[k + 1] -= g.s * mixed;
-    e[k] = g.c * mixed - e[k];
-    lead = e[k];
-    if (k + 1 < last) {
-      bulge = g.s * e[k + 1];
-      e[k + 1] *= g.c;
-    }
-    g.apply_to_columns(vectors, k, k + 1);
-  }
-}
-
 template <class T>
 void solve_hermitian(const Call& call, Matrix<T> a, Real<T>* values, Matrix<T> vectors) {
   const Index n = a.rows;
   Scratch scratch(call);
-  const Band<Real<T>> band{values, scratch.array<Real<T>>(n), n};
+  const common::Band<Real<T>> band{values, scratch.array<Real<T>>(n), n};
   T* tau = scratch.array<T>(n);
   T* work = scratch.array<T>(n);
   for (Index k = 0; k + 1 < n; ++k) {
@@ -77,10 +50,7 @@ void solve_hermitian(const Call& call, Matrix<T> a, Real<T>* values, Matrix<T> v
   if (vectors.data != nullptr) {
     accumulate<T>(call, a, tau, n - 1, 1, vectors);
   }
-  if (!band.iterate(
-          call, [&](Index first, Index last) { tridiagonal_step(band, first, last, vectors); })) {
-    common::fail_to_converge();
-  }
+  common::diagonalise_tridiagonal(call, band, Columns<T>{vectors});
   band.sort(std::less(), [&](Index i, Index j) { swap_columns(vectors, i, j); });
 }
 

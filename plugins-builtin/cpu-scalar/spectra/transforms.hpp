@@ -1,7 +1,7 @@
 // Reflections and rotations: the unitary steps of every decomposition here.
 #pragma once
 
-#include "common/norms.hpp"
+#include "common/band_iteration.hpp"
 #include "kernels.hpp"
 
 namespace scalar {
@@ -74,94 +74,14 @@ void accumulate(const Call& call, Matrix<const T> vectors, const T* tau, Index c
   }
 }
 
-/// The real rotation that takes (a, b) to (length, 0).
-template <class R>
-struct Rotation {
-  R c = 1;
-  R s = 0;
-  R length = 0;
+/// The vectors that follow a band's rotations. A matrix without rows stands for unwanted ones.
+template <class T>
+struct Columns {
+  Matrix<T> a;
 
-  Rotation(R a, R b) : length(std::hypot(a, b)) {
-    if (length > 0) {
-      const R scale = length < tiny<R> ? 1 / epsilon<R> : 1;
-      const R scaled_length = scale == 1 ? length : std::hypot(a * scale, b * scale);
-      c = a * scale / scaled_length;
-      s = b * scale / scaled_length;
-    }
-  }
-
-  template <class T>
-  void apply(T& x, T& y) const {
-    const T first = c * x + s * y;
-    y = c * y - s * x;
-    x = first;
-  }
-
-  /// Does nothing to a matrix without rows, which stands for vectors that are not wanted.
-  template <class T>
-  void apply_to_columns(Matrix<T> a, Index first, Index second) const {
+  void rotate(const common::Rotation<Real<T>>& g, Index first, Index second) const {
     for (Index i = 0; i < a.rows; ++i) {
-      apply(a(i, first), a(i, second));
-    }
-  }
-};
-
-/// The eigenvalue of [[a, b], [b, c]] that is nearer to c.
-template <class R>
-R wilkinson_shift(R a, R b, R c) {
-  const R half_gap = (a - c) / 2;
-  return b == 0 ? c : c - b * (b / (half_gap + std::copysign(std::hypot(half_gap, b), half_gap)));
-}
-
-/// A real tridiagonal or bidiagonal matrix, which iteration reduces to its diagonal.
-template <class R>
-struct Band {
-  R* diagonal;
-  R* beside;
-  Index size;
-
-  R largest() const {
-    return std::max(common::extreme_magnitude<R>({diagonal, size}, true),
-                    common::extreme_magnitude<R>({beside, size - 1}, true));
-  }
-
-  /// Calls `step(first, last)` on the lowest block that is still coupled, until none is. Returns
-  /// false if that takes too long.
-  template <class Step>
-  bool iterate(const Call& call, const Step& step) const {
-    const R floor = epsilon<R> * epsilon<R> * largest();
-    const auto is_negligible = [&](Index i) {
-      return std::abs(beside[i]) <=
-             std::max(floor, epsilon<R> / 2 * (std::abs(diagonal[i]) + std::abs(diagonal[i + 1])));
-    };
-    Index steps_left = 60 * size;
-    for (Index last = size - 1; last > 0;) {
-      Index first = last;
-      while (first > 0 && !is_negligible(first - 1)) {
-        --first;
-      }
-      if (first > 0) {
-        beside[first - 1] = 0;
-      }
-      if (first == last) {
-        --last;
-      } else if (--steps_left < 0) {
-        return false;
-      } else {
-        call.check_cancelled();
-        step(first, last);
-      }
-    }
-    return true;
-  }
-
-  /// Sorts the diagonal, and calls `swap(i, j)` for each exchange.
-  template <class Order, class Swap>
-  void sort(const Order& order, const Swap& swap) const {
-    for (Index i = 0; i < size; ++i) {
-      const Index j = std::min_element(diagonal + i, diagonal + size, order) - diagonal;
-      std::swap(diagonal[i], diagonal[j]);
-      swap(i, j);
+      g.apply(a(i, first), a(i, second));
     }
   }
 };

@@ -22,12 +22,6 @@ sides = st.integers(0, 9)
 batches = st.sampled_from([(), (0,), (2,), (2, 1)])
 
 
-@pytest.fixture(params=[name for name in BACKENDS if "simd" not in name], scope="module")
-def context(request):
-    """cpu-simd has none of these kernels, so it would only repeat cpu-scalar's run."""
-    return context_of(request.param)
-
-
 def spectra(k, dtype):
     """Singular values, or eigenvalues, that trouble algorithms."""
     eps = float(np.finfo(dtype).eps)

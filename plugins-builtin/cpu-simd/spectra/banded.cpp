@@ -1,0 +1,159 @@
+// The problems that reduce to a real band: Hermitian eigenvalues and the SVD.
+#include "qr/reflectors.hpp"
+#include "spectra/bands.hpp"
+#include "spectra/reduction.hpp"
+#include "spectra/solvers.hpp"
+#include "spectra/workspace.hpp"
+
+namespace simd::spectra {
+namespace {
+
+template <class R>
+common::Band<R> new_band(Scratch& scratch, Index size) {
+  R* elements = scratch.array<R>(2 * size);
+  return {elements, elements + size, size};
+}
+
+template <class R>
+Matrix<R> new_basis(Scratch& scratch, Index size) {
+  return padded_matrix<R>(scratch, size, size).transposed();
+}
+
+/// Column j of `target` becomes column `order[j]` of `basis`.
+template <class T>
+void write_in_order(const Call& call, Matrix<Real<T>> basis, const Index* order, Matrix<T> target) {
+  // Enough columns at once to fill whole cache lines, if the target's rows are contiguous.
+  const Index width = target.row_stride == 1 ? 1 : 16;
+  for_each_share(for_pass_over(call, target), basis.columns, width, [&](Index first) {
+    if (width == 1) {
+      copy(basis.column(order[first]), target.column(first));
+      return;
+    }
+    const Index end = std::min(first + width, basis.columns);
+    for (Index i = 0; i < basis.rows; ++i) {
+      for (Index j = first; j < end; ++j) {
+        target(i, j) = basis(i, order[j]);
+      }
+    }
+  });
+}
+
+/// Outside its first `size` rows and columns, `a` becomes the identity.
+template <class T>
+void extend_by_identity(Matrix<T> a, Index size) {
+  const auto clear_part = [](Matrix<T> part) {
+    fill(part.row_stride == 1 ? part.transposed() : part, T{});
+  };
+  clear_part(a.from(size, 0));
+  clear_part(a.block(0, size, size, a.columns - size));
+  fill(a.from(size, size).diagonal(), T{1});
+}
+
+/// The SVD of a workspace, which is destroyed. A `vh` without rows means values alone.
+template <class T>
+void decompose(const Call& call, Matrix<T> a, const common::Band<Real<T>>& band, Matrix<T> u,
+               Matrix<T> vh) {
+  using R = Real<T>;
+  const Index n = a.columns;
+  Scratch scratch(call);
+  T* left_tau = scratch.array<T>(2 * n);
+  T* right_tau = left_tau + n;
+  reduce_to_bidiagonal(call, a, band, left_tau, right_tau);
+
+  const Matrix<R> left = new_basis<R>(scratch, vh.rows);
+  const Matrix<R> right = new_basis<R>(scratch, vh.rows);
+  auto* order = scratch.array<Index>(n);
+  solve_bidiagonal(call, band, left, right, order);
+  if (vh.rows == 0) {
+    return;
+  }
+  const auto finish = [&](const Call& task, Index side) {
+    if (side == 0) {
+      write_in_order(task, left, order, u.block(0, 0, n, n));
+      extend_by_identity(u, n);
+      apply_reflectors(task, {a, left_tau}, u);
+    } else {
+      write_in_order(task, right, order, vh.transposed());
+      const Reflectors<T> p{a.block(0, 1, n - 1, n - 1).transposed(), right_tau};
+      apply_reflectors(task, p.conjugate(), vh.transposed().from(1, 0));
+    }
+  };
+  if (n >= threaded_tree_size && a.rows <= side_by_side_size) {
+    call.parallel_for(2, finish);
+  } else {
+    finish(call, 0);
+    finish(call, 1);
+  }
+}
+
+}  // namespace
+
+template <class T>
+void solve_hermitian(const Call& call, Matrix<const T> a, Vector<Real<T>> values,
+                     const Matrix<T>* vectors) {
+  using R = Real<T>;
+  const Index n = a.rows;
+  Scratch scratch(call);
+  const Matrix<T> work = workspace<T>(scratch, n, n);
+  copy_matrix<T>(call, call.flag(0) ? Conjugable<T>{a}.adjoint() : Conjugable<T>{a}, work);
+  for (Index j = 0; j < n; ++j) {
+    for (Index i = first_row<T>(Shape::Hermitian, j); i < j; ++i) {
+      work(i, j) = conjugate(work(j, i));
+    }
+    work(j, j) = std::real(work(j, j));
+  }
+  const int shift = rescale(work, Shape::Hermitian);
+  const common::Band<R> band = new_band<R>(scratch, n);
+  T* tau = scratch.array<T>(n);
+  reduce_to_tridiagonal(call, work, band, tau);
+  {
+    Scratch inner(call);
+    const Matrix<R> basis = new_basis<R>(inner, vectors != nullptr ? n : 0);
+    auto* order = inner.array<Index>(n);
+    solve_tridiagonal(call, band, basis, order);
+    restore(band.diagonal, shift, values);
+    if (vectors == nullptr) {
+      return;
+    }
+    write_in_order(call, basis, order, *vectors);
+  }
+  apply_reflectors(call, {work.block(1, 0, n - 1, n - 1), tau}, vectors->from(1, 0));
+}
+
+template <class T>
+void solve_singular(const Call& call, Matrix<const T> a, Vector<Real<T>> values, const Matrix<T>* u,
+                    const Matrix<T>* vh) {
+  const Index n = a.columns;
+  const Matrix<T> left = u != nullptr ? *u : Matrix<T>{};
+  const Matrix<T> right = u != nullptr ? *vh : Matrix<T>{};
+  Scratch scratch(call);
+  const Matrix<T> work = workspace<T>(scratch, a.rows, n);
+  copy_matrix<T>(call, {a}, work);
+  const int shift = rescale(work, Shape::General);
+  const auto band = new_band<Real<T>>(scratch, n);
+  if (n < least_qr_first_columns || a.rows < tall_ratio * n) {
+    decompose(call, work, band, left, right);
+  } else {
+    T* tau = scratch.array<T>(n);
+    factor_qr(call, work, tau);
+    const Matrix<T> triangle = workspace<T>(scratch, n, n);
+    for (Index j = 0; j < n; ++j) {
+      std::fill_n(std::copy_n(&work(0, j), j + 1, &triangle(0, j)), n - j - 1, T{});
+    }
+    decompose(call, triangle, band, left.block(0, 0, right.rows, right.rows), right);
+    if (u != nullptr) {
+      extend_by_identity(left, n);
+      apply_reflectors(call, {work, tau}, left);
+    }
+  }
+  restore(band.diagonal, shift, values);
+}
+
+#define INSTANTIATE(T)                                                                             \
+  template void solve_hermitian<T>(const Call&, Matrix<const T>, Vector<Real<T>>,                  \
+                                   const Matrix<T>*);                                              \
+  template void solve_singular<T>(const Call&, Matrix<const T>, Vector<Real<T>>, const Matrix<T>*, \
+                                  const Matrix<T>*)
+HYPERFOLD_FOR_EACH_NUMBER(INSTANTIATE);
+
+}  // namespace simd::spectra

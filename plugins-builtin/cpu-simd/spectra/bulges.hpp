@@ -1,0 +1,143 @@
+// Francis's implicit double shifts on a Hessenberg workspace: one bulge, or a chain of them.
+#pragma once
+
+#include "common/spectra.hpp"
+#include "spectra/short_reflector.hpp"
+
+namespace simd::spectra {
+
+/// With its largest element near 1, a matrix is changed by far less than rounding if anything this
+/// small becomes zero. Products of two larger elements cannot underflow.
+template <class T>
+inline constexpr Real<T> negligible = epsilon<T> * epsilon<T>;
+
+/// Two shifts: the roots of (x − a)(x − d) − coupling.
+template <class T>
+struct ShiftPair {
+  T a;
+  T d;
+  T coupling;
+
+  /// The eigenvalues of the 2x2 block that ends at row `last`.
+  static ShiftPair of_block(Matrix<T> h, Index last) {
+    return {h(last - 1, last - 1), h(last, last), multiply(h(last - 1, last), h(last, last - 1))};
+  }
+
+  /// Standard shifts can cycle, as they do for a permutation. Shifts from elsewhere break that.
+  static ShiftPair exceptional(Matrix<T> h, Index last, bool left) {
+    using R = Real<T>;
+    const R size = abs1(h(last, last - 1)) + abs1(h(last - 1, last - 2));
+    const T middle = h(last, last) + size * (left ? R{-0.6} : R{0.8});
+    return {middle, middle, -size * size * R{0.4}};
+  }
+};
+
+/// The rows and columns, first to last, of a block with no zero just below its diagonal.
+struct Block {
+  Index first;
+  Index last;
+
+  Index size() const { return last - first + 1; }
+};
+
+/// The block that ends at `last`, after zeroing the lowest negligible subdiagonal element. If small
+/// neighbours have `stalled` convergence, an error relative to the whole matrix will do.
+template <class T>
+Block lowest_block(Matrix<T> h, Index last, bool stalled) {
+  const Real<T> floor = stalled ? epsilon<T> : negligible<T>;
+  for (Index k = last; k > 0; --k) {
+    if (abs1(h(k, k - 1)) <=
+        std::max(floor, epsilon<T> * (abs1(h(k - 1, k - 1)) + abs1(h(k, k))) / 2)) {
+      h(k, k - 1) = T{};
+      return {k, last};
+    }
+  }
+  return {0, last};
+}
+
+/// Makes the bulge if k is the block's first row, and otherwise moves it to k. Only the rows from
+/// `top`, a multiple of the lanes, and the columns before `end` are updated.
+template <class T>
+[[gnu::always_inline]] inline ShortReflector<T> advance_bulge(Matrix<T> h, Block block,
+                                                              const ShiftPair<T>& shifts, Index k,
+                                                              Index top, Index end) {
+  const bool three = k + 1 < block.last;
+  T start[3];
+  T* x = start;
+  if (k == block.first) {
+    // Differences come before products, so that a cluster's common part cancels exactly.
+    const T lead = h(k, k) - shifts.a;
+    start[0] =
+        multiply(lead, h(k, k) - shifts.d) - shifts.coupling + multiply(h(k, k + 1), h(k + 1, k));
+    start[1] = multiply(h(k + 1, k), lead + (h(k + 1, k + 1) - shifts.d));
+    start[2] = multiply(h(k + 1, k), h(k + 2, k + 1));
+  } else {
+    x = &h(k, k - 1);
+  }
+  const auto g = ShortReflector<T>::clearing(x[0], std::exchange(x[1], T{}),
+                                             three ? std::exchange(x[2], T{}) : T{}, k, three);
+  reflect_rows(g, h, k, end);
+  reflect_columns(g, h, top, std::min(k + 3, block.last) + 1);
+  return g;
+}
+
+/// Chases a chain of bulges, three rows apart, through a block. It updates the rows from `top` and
+/// the columns before `end`, and appends the reflectors to `record`.
+template <class T>
+ShortReflector<T>* chase_chain(const Call& call, Matrix<T> h, Block block,
+                               std::span<const ShiftPair<T>> shifts, Index top, Index end,
+                               ShortReflector<T>* record) {
+  const Index length = 3 * (std::ssize(shifts) - 1);
+  for (Index start = block.first; start < block.last + length; start += chain_steps) {
+    // The chain moves within a window on the diagonal. The rest catches up afterwards.
+    const Index stop = std::min(start + chain_steps, block.last + length);
+    const Index near_top = std::max(block.first, start - length) / lanes<T> * lanes<T>;
+    const Index near_end = std::min(stop + 1, block.last) + 1;
+    const ShortReflector<T>* recent = record;
+    for (Index head = start; head < stop; ++head) {
+      for (Index bulge = 0; bulge < std::ssize(shifts); ++bulge) {
+        if (const Index k = head - 3 * bulge; k >= block.first && k < block.last) {
+          *record++ = advance_bulge(h, block, shifts[bulge], k, near_top, near_end);
+        }
+      }
+    }
+    const std::span<const ShortReflector<T>> sequence(recent, record);
+    for (Index i = top; i < near_top; i += strip_rows<T>) {
+      reflect_strip(sequence, h.row_range(i, std::min(strip_rows<T>, near_top - i)), 0, false);
+    }
+    for_each_transposed_strip(
+        call, h.block(near_top, near_end, round_up(near_end, lanes<T>) - near_top, end - near_end),
+        [&](Matrix<T> strip) { reflect_strip(sequence, strip, near_top, true); });
+  }
+  return record;
+}
+
+/// Iterates one bulge at a time until no block is larger than 2x2. A `z` without rows stands for
+/// eigenvalues alone, which need only the blocks themselves.
+template <class T>
+[[gnu::noinline]] void iterate_singly(const Call& call, Matrix<T> h, Matrix<T> z) {
+  Index attempt = 0;
+  for (Index last = h.rows - 1; last > 0;) {
+    const Block block = lowest_block(h, last, attempt > 30);
+    if (block.size() <= 2) {
+      last = block.first - 1;
+      attempt = 0;
+      continue;
+    }
+    if (++attempt > 30 * std::max<Index>(10, h.rows)) {
+      common::fail_to_converge();
+    }
+    if (attempt % 10 == 0) {
+      call.check_cancelled();
+    }
+    const auto shifts = attempt % 10 == 0 ? ShiftPair<T>::exceptional(h, last, attempt % 20 == 0)
+                                          : ShiftPair<T>::of_block(h, last);
+    const Index top = z.rows > 0 ? 0 : block.first / lanes<T> * lanes<T>;
+    const Index end = z.rows > 0 ? h.rows : last + 1;
+    for (Index k = block.first; k < last; ++k) {
+      reflect_columns(advance_bulge(h, block, shifts, k, top, end), z, 0, z.rows);
+    }
+  }
+}
+
+}  // namespace simd::spectra

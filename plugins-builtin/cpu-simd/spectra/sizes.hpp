@@ -1,0 +1,68 @@
+// The block sizes and thresholds of the eigensolvers and the SVD.
+#pragma once
+
+#include "tuning.hpp"
+
+namespace simd::spectra {
+
+/// Columns that a reduction's pass works on together. Their coefficients fill the registers.
+template <class T>
+inline constexpr int pass_columns = is_complex<T> ? 2 : 4;
+
+/// Working matrices are padded with zeros to a multiple of this, so that no pass has an edge.
+template <class T>
+inline constexpr Index pass_block = std::max<Index>(pass_columns<T>, lanes<T>);
+
+/// Vectors of matrix elements, counting a complex one twice, from which a pass is shared by two
+/// threads. Each further doubling of the parts takes eight times as many, since every part has a
+/// sum of its own to add up.
+inline constexpr Index shared_pass_vectors = 3000;
+inline constexpr Index most_pass_parts = 16;
+
+/// Divide and conquer leaves bands up to this size to implicit QR.
+inline constexpr Index band_leaf_size = 12;
+
+/// The sizes of a band and of a single merge from which threads gain more than they cost.
+inline constexpr Index threaded_tree_size = 28;
+inline constexpr Index threaded_merge_size = 48;
+
+/// With this many rows for each column, and enough columns, the SVD is faster after a QR
+/// factorisation.
+inline constexpr Index tall_ratio = 2;
+inline constexpr Index least_qr_first_columns = 24;
+
+/// Up to this size, the left and right singular vectors are best given a thread each.
+inline constexpr Index side_by_side_size = 160;
+
+/// Smaller matrices are left to plain loops, which set nothing up.
+inline constexpr Index least_useful_size = 6;
+
+/// Hessenberg matrices up to this size are iterated on with one bulge, and no early deflation.
+inline constexpr Index small_schur_size = 64;
+
+/// The rows that early deflation looks at. Its cost grows with their cube, and a sweep's with n².
+inline Index deflation_window(Index n) { return static_cast<Index>(1.6 * std::sqrt(n)); }
+
+/// The pairs of shifts in a sweep: about as many as a window leaves unconverged.
+inline Index sweep_pairs(Index n) { return deflation_window(n) * 2 / 5; }
+
+/// If more of a window than this converges, another one gains more than a sweep would.
+inline constexpr Index fruitful_percentage = 25;
+inline constexpr std::size_t windows_in_a_round = 4;
+
+/// Bulges in a chain, and the rows that it moves between updates far from the diagonal. More of
+/// either makes those updates faster, and adds to the slow work near the diagonal.
+inline constexpr Index chain_bulges = 6;
+inline constexpr Index chain_steps = 32;
+
+/// The part of each column that a sequence of short reflectors is applied to at once.
+inline constexpr Index strip_bytes = 8 * machine.vector_bytes;
+
+/// Eigenvectors that are found together, and their rows between two products.
+template <class T>
+constexpr Index eigenvector_panel(Index n) {
+  return round_up(n <= 256 ? 32 : 64, tile_columns<T>);
+}
+inline constexpr Index substitution_block = 12;
+
+}  // namespace simd::spectra

@@ -1,0 +1,108 @@
+// The padded, column-major matrices that the eigensolvers and the SVD work in.
+#pragma once
+
+#include "common/working_copy.hpp"
+#include "copy.hpp"
+#include "spectra/sizes.hpp"
+
+namespace simd::spectra {
+
+/// Calls `body(i)` for each multiple of `step` below `size`, with an equal run for each thread.
+template <class Body>
+void for_each_share(const Call& call, Index size, Index step, const Body& body) {
+  const Index share = round_up(divide_up(std::max<Index>(size, 1), call.threads()), step);
+  call.parallel_ranges(size, share, [&](const Call&, Index first, Index count) {
+    for (Index i = first; i < first + count; i += step) {
+      body(i);
+    }
+  });
+}
+
+/// The call to use for one pass through the memory of `a`.
+template <class T>
+Call for_pass_over(const Call& call, Matrix<T> a) {
+  return a.rows * a.columns * Index{sizeof(T)} < 2 * task_bytes ? call.serial() : call;
+}
+
+template <class T>
+void clear(const Call& call, Matrix<T> a) {
+  for_each_share(for_pass_over(call, a), a.columns, 1,
+                 [&](Index j) { std::fill_n(&a(0, j), a.rows, T{}); });
+}
+
+template <class T>
+Index padded_size(Index size) {
+  return round_up(size, pass_block<T>);
+}
+
+/// Uninitialised, but for zeros below and to the right, up to the padded size.
+template <class T>
+Matrix<T> workspace(Scratch& scratch, Index rows, Index columns) {
+  const Matrix<T> whole =
+      padded_matrix<T>(scratch, padded_size<T>(columns), padded_size<T>(rows)).transposed();
+  for (Index j = 0; j < whole.columns; ++j) {
+    const Index top = j >= columns ? 0 : rows / lanes<T> * lanes<T>;
+    for (Index i = top; i < whole.rows; i += lanes<T>) {
+      store(&whole(i, j), Vec<T>{});
+    }
+  }
+  return whole.block(0, 0, rows, columns);
+}
+
+/// A workspace's elements that count: all of them, or those from each diagonal block down.
+enum class Shape : std::uint8_t { General, Hermitian };
+
+template <class T>
+Index first_row(Shape shape, Index column) {
+  return shape == Shape::Hermitian ? column / pass_block<T> * pass_block<T> : 0;
+}
+
+/// The largest real or imaginary part in a workspace. It is not finite if any element is not.
+template <class T>
+Real<T> largest_element(Matrix<T> a, Shape shape = Shape::General) {
+  // Magnitudes are ordered like their bits, with NaN above infinity.
+  const auto larger = [](IntVec<T> x, IntVec<T> y) { return x > y ? x : y; };
+  IntVec<T> largest{};
+  for (Index j = 0; j < a.columns; ++j) {
+    IntVec<T> own{};
+    for (Index i = first_row<T>(shape, j); i < a.rows; i += lanes<T>) {
+      own = larger(own, std::bit_cast<IntVec<T>>(absolute(load(&a(i, j)))));
+    }
+    largest = larger(largest, own);
+  }
+  return std::bit_cast<Vec<T>>(fold_lanes(largest, larger))[0];
+}
+
+/// Multiplies a workspace by the power of two that brings the exponent of its largest element
+/// within ±limit, and returns that power's exponent. Refuses NaN and infinity.
+template <class T>
+int rescale(Matrix<T> a, Shape shape, int limit = 0) {
+  using R = Real<T>;
+  const R largest = largest_element(a, shape);
+  if (!std::isfinite(largest)) {
+    common::fail_not_finite();
+  }
+  const int exponent = largest > 0 ? std::ilogb(largest) : 0;
+  const int shift = std::clamp(exponent, -limit, limit) - exponent;
+  // In two steps, since the power itself may be out of range.
+  const R first = std::scalbn(R{1}, shift / 2);
+  const R second = std::scalbn(R{1}, shift - shift / 2);
+  for (Index j = 0; shift != 0 && j < a.columns; ++j) {
+    for (Index i = first_row<T>(shape, j); i < a.rows; i += lanes<T>) {
+      store(&a(i, j), load(&a(i, j)) * first * second);
+    }
+  }
+  return shift;
+}
+
+/// Takes values that scale with the matrix back to the caller's scale.
+template <class T>
+void restore(const T* values, int shift, Vector<T> out) {
+  const Real<T> first = std::scalbn(Real<T>{1}, -shift / 2);
+  const Real<T> second = std::scalbn(Real<T>{1}, shift / 2 - shift);
+  for (Index i = 0; i < out.size; ++i) {
+    out[i] = values[i] * first * second;
+  }
+}
+
+}  // namespace simd::spectra
