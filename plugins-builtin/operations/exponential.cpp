@@ -1,32 +1,26 @@
-// The matrix exponential by scaling and squaring a diagonal Padé approximant. The scaling follows
-// the norms of powers of A, which for a non-normal matrix can be far below the powers of its norm:
-// each needless squaring would double the error. For a triangle, two diagonals of every square are
-// known in closed form, so no scaling is too much for them.
+// The matrix exponential by scaling and squaring a Taylor polynomial. The scaling follows the norms
+// of powers of A, which can be far below the powers of its norm. Where it is still more than the
+// eigenvalues need, as for a badly balanced matrix, it does no harm: for a triangle two diagonals
+// of every square are known in closed form, and otherwise the identity is kept apart while it would
+// swamp the rest.
 #include "operations.hpp"
+#include "taylor.hpp"
 
 namespace operations {
 namespace {
 
-struct Approximant {
-  int degree;
-  /// Up to this norm, its backward error is below the unit roundoff.
-  double reach;
-};
-constexpr Approximant single_precision{7, 3.9257};
-constexpr Approximant double_precision_small{7, 0.9504};
-constexpr Approximant double_precision{13, 4.25};
+/// Fewer squarings than this cannot lose enough to pay for keeping the identity apart.
+constexpr int many_squarings = 3;
 
-/// The numerator's coefficients, from the constant 1 upwards.
-std::array<double, 14> coefficients(int degree) {
-  std::array<double, 14> b{1};
-  for (int j = 1; j <= degree; ++j) {
-    b[j] = b[j - 1] * (degree - j + 1) / (j * (2 * degree - j + 1));
+/// Of a packed temporary, with the parts of each complex number side by side in the last axis.
+View as_reals(View view) {
+  if (is_complex_dtype(view.dtype)) {
+    view.dtype = real_dtype(view.dtype);
+    std::for_each(view.strides, view.strides + view.rank - 1, [](Index& stride) { stride *= 2; });
+    view.extents[view.rank - 1] *= 2;
+    view.batch_stride *= 2;
   }
-  return b;
-}
-
-int halvings_to(double limit, double size) {
-  return size <= limit ? 0 : static_cast<int>(std::ceil(std::log2(size / limit)));
+  return view;
 }
 
 class Exponential {
@@ -36,50 +30,57 @@ class Exponential {
         a_(composer[0]),
         out_(composer[1]),
         n_(a_.rows()),
-        single_(real_dtype(composer.dtype()) == HF_FLOAT32) {}
+        single_(real_dtype(composer.dtype()) == HF_FLOAT32),
+        range_(single_ ? std::numeric_limits<float>::max_exponent
+                       : std::numeric_limits<double>::max_exponent) {}
 
   void compute() {
-    scaled_ = a_;
-    norm_ = norm_of(a_);
-    if (std::isinf(norm_)) {
+    find_structure();
+    powers_ = c_.temporary({std::ssize(taylor_powers) + 1, n_, n_});
+    c_.copy(a_, powers_[0]);
+    double norm = norm_of(powers_[0]);
+    if (std::isinf(norm)) {
       // Perhaps only the sum of a row has overflowed.
       halve(static_cast<int>(std::bit_width(static_cast<std::uint64_t>(n_))) + 1);
-      norm_ = norm_of(scaled_);
+      norm = norm_of(powers_[0]);
     }
-    if (!std::isfinite(norm_)) {
+    if (!std::isfinite(norm)) {
       c_.run(op("fill"), {out_}, {real_value(not_a_number<double>)});
       return;
     }
-    find_structure();
     if (diagonal_) {
       c_.run(op("fill"), {out_}, {real_value(0)});
       correct(out_, 0);
       return;
     }
-    approximant_ = single_                                 ? single_precision
-                   : norm_ <= double_precision_small.reach ? double_precision_small
-                                                           : double_precision;
-    powers_ = c_.temporary({4, n_, n_});
-    take_powers();
-    if (norm_ > approximant_.reach) {
-      scale_down();
+    // Halve until the powers are finite, in steps so short that one which overflowed stays above 1.
+    while (!take_powers(norm)) {
+      halve(range_ / taylor_powers.back() - 1);
+      norm = norm_of(powers_[0]);
     }
 
-    // Results alternate between two buffers, such that the last lands in the output.
-    const std::array buffers{out_, c_.temporary({n_, n_})};
-    approximate(buffers[squarings_ % 2]);
-    for (int left = squarings_; left > 0; --left) {
-      correct(buffers[left % 2], left);
-      c_.run(op("matmul"), {buffers[left % 2], buffers[left % 2], buffers[(left - 1) % 2]});
+    sums_ = c_.temporary({3, n_, n_});
+    int left = halvings_ + pending_halvings_;
+    if (!triangular_ && left >= many_squarings && left < range_ - 2) {
+      left = square_increment(left);
+    } else {
+      evaluate(true, result(left));
+    }
+    add_identity(result(left));
+    for (; left > 0; --left) {
+      correct(result(left), left);
+      c_.run(op("matmul"), {result(left), result(left), result(left - 1)});
     }
     correct(out_, 0);
   }
 
  private:
-  /// A rehearsal assumes a norm that needs every step.
-  double norm_of(const View& a) { return c_.read(mixed_norm(c_, a, 1, infinity<double>), 100); }
+  /// Squares alternate between two buffers, such that the last lands in the output.
+  View result(int squarings_left) const { return squarings_left % 2 == 0 ? out_ : powers_[0]; }
 
-  /// Makes a lower triangle an upper one, whose zeros elimination keeps exact: it never pivots.
+  /// A rehearsal assumes a norm that needs every step.
+  double norm_of(const View& a) { return c_.read(mixed_norm(c_, a, 1, infinity<double>), 1e6); }
+
   void find_structure() {
     const View lower = real_temporary(c_, {});
     const View upper = real_temporary(c_, {});
@@ -89,9 +90,8 @@ class Exponential {
     diagonal_ = zero_below && zero_above;
     triangular_ = zero_below || zero_above;
     if (zero_above && !zero_below) {
-      for (View* view : {&a_, &scaled_, &out_}) {
-        *view = view->transposed();
-      }
+      a_ = a_.transposed();
+      out_ = out_.transposed();
     }
   }
 
@@ -102,100 +102,126 @@ class Exponential {
     }
   }
 
-  /// Halves the scaled matrix `count` more times, each of which a squaring will undo.
+  void scale(const View& x, int exponent, const View& target) {
+    const View factor = c_.constant(std::ldexp(1.0, exponent), real_dtype(c_.dtype()));
+    c_.run(op("scale"), {x, factor.with_axis(0).with_axis(0), target});
+  }
+
+  void add_identity(const View& x) {
+    const View sum = c_.temporary({n_});
+    c_.run(op("add"), {x.diagonal(), c_.constant(1, c_.dtype()).with_axis(0), sum});
+    c_.copy(sum, x.diagonal());
+  }
+
+  /// Halves the first power `count` more times, each of which a squaring will undo.
   void halve(int count) {
-    const View factor = c_.constant(std::ldexp(1.0, -count), real_dtype(c_.dtype()));
-    const View larger = std::exchange(scaled_, c_.temporary({n_, n_}));
-    c_.run(op("scale"), {larger, factor.with_axis(0).with_axis(0), scaled_});
-    norm_ = std::ldexp(norm_, -count);
-    squarings_ += count;
+    scale(powers_[0], -count, powers_[1]);
+    c_.copy(powers_[1], powers_[0]);
+    halvings_ += count;
   }
 
-  /// I, A², A⁴ and A⁶.
-  void take_powers() {
-    c_.run(op("eye"), {powers_[0]});
-    c_.run(op("matmul"), {scaled_, scaled_, powers_[1]});
-    c_.run(op("matmul"), {powers_[1], powers_[1], powers_[2]});
-    c_.run(op("matmul"), {powers_[2], powers_[1], powers_[3]});
+  void take_power(Index i) {
+    const bool doubles = taylor_powers[i] == 2 * taylor_powers[i - 1];
+    c_.run(op("matmul"), {powers_[i - 1], powers_[doubles ? i - 1 : 0], powers_[i]});
   }
 
-  /// How fast the powers grow. Halves the matrix until they are finite, in steps so short that the
-  /// sixth power, having overflowed, stays above 1.
-  double growth_of_powers() {
-    while (true) {
-      const double fourth = norm_of(powers_[2]);
-      const double sixth = norm_of(powers_[3]);
-      if (std::isfinite(fourth) && std::isfinite(sixth)) {
-        return std::max(std::pow(fourth, 1.0 / 4), std::pow(sixth, 1.0 / 6));
+  /// Takes powers until a polynomial reaches, or finds how many halvings the last one needs.
+  /// Returns false if a power overflows.
+  bool take_powers(double norm) {
+    std::array<double, taylor_powers.size()> log_norms{};
+    double excess = 0;
+    count_ = 0;
+    do {
+      if (count_ > 0) {
+        take_power(count_);
+        norm = norm_of(powers_[count_]);
       }
-      halve(single_ ? 20 : 168);
-      take_powers();
+      if (!std::isfinite(norm)) {
+        return false;
+      }
+      const Taylor& taylor = taylor_polynomials[count_];
+      log_norms[count_++] = std::log2(std::max(norm, tiny<double>));
+      const double growth = log_growth(std::span(log_norms).first(count_), taylor.degree);
+      excess = growth - std::log2(single_ ? taylor.single_reach : taylor.double_reach);
+      if (single_ && count_ == std::ssize(taylor_powers)) {
+        excess += cancellation(std::exp2(growth));
+      }
+    } while (excess > 0 && count_ < std::ssize(taylor_powers));
+
+    pending_halvings_ = excess > 0 ? static_cast<int>(std::ceil(excess)) : 0;
+    // The weights can do the halving unless that takes them near the end of the range.
+    if (pending_halvings_ * taylor_powers.back() > range_ / 2) {
+      halve(std::exchange(pending_halvings_, 0));
+      for (Index i = 1; i < count_; ++i) {
+        take_power(i);
+      }
     }
+    return true;
   }
 
-  /// Brings the scaled matrix and its powers within the approximant's reach.
-  void scale_down() {
-    const int least = halvings_to(approximant_.reach, growth_of_powers());
-    const int most = halvings_to(approximant_.reach, norm_);
-    const int count = least >= most ? most : std::clamp(halvings_against_rounding(), least, most);
-    if (count == 0) {
-      return;
-    }
-    halve(count);
-    const std::array factors{1.0, std::ldexp(1.0, -2 * count), std::ldexp(1.0, -4 * count),
-                             std::ldexp(1.0, -6 * count)};
-    if (factors[3] < (single_ ? tiny<float> : tiny<double>)) {
-      take_powers();
-    } else {
-      const View column = c_.constants(factors, real_dtype(c_.dtype())).with_axis(1).with_axis(1);
-      const View unscaled = std::exchange(powers_, c_.temporary({4, n_, n_}));
-      c_.run(op("scale"), {unscaled, column, powers_});
-    }
+  /// The terms add up to e^growth at most, and their sum is at least the exponential of the mean
+  /// eigenvalue. Single precision reaches so far that a negative mean must count as more growth.
+  double cancellation(double growth) {
+    const View trace = real_temporary(c_, {});
+    const View reals = as_reals(powers_[0]);
+    c_.run(op("sum"), {reals.restrided({n_}, {reals.columns() + reals.columns() / n_}), trace});
+    const double decay = std::fmin(1, -c_.read(trace, 0) / static_cast<double>(n_) / growth);
+    return std::log2(1 + std::max(0.0, decay));
   }
 
-  /// Powers may be small only through cancellation, which rounding errors do not share. So the
-  /// series' first neglected term must also be negligible for |A|.
-  int halvings_against_rounding() {
-    const View magnitudes = real_temporary(c_, {n_, n_});
-    const View scaled = c_.temporary({n_, n_}, HF_FLOAT64);
-    const View rows = c_.temporary({2, n_, 1}, HF_FLOAT64);
-    c_.run(op("norm"), {scaled_.with_axis(2), magnitudes}, {real_value(1)});
-    c_.run(op("scale"),
-           {magnitudes, c_.constant(1 / norm_, HF_FLOAT64).with_axis(0).with_axis(0), scaled});
-    c_.run(op("fill"), {rows[0]}, {real_value(1)});
-    const int m = approximant_.degree;
-    for (int step = 0; step <= 2 * m; ++step) {
-      c_.run(op("matmul"), {scaled, rows[step % 2], rows[1 - step % 2]});
+  /// Sets the first few sums from the first `terms` matrices of the stack, all in one pass.
+  void combine(std::span<const Taylor::Weights> rows, Index terms) {
+    std::array<double, 3 * std::tuple_size_v<Taylor::Weights>> weights{};
+    const Index count = std::ssize(rows);
+    for (Index i = 0; i < count; ++i) {
+      for (Index k = 0; k < terms; ++k) {
+        weights[i * terms + k] =
+            std::ldexp(rows[i][k], k < count_ ? -pending_halvings_ * taylor_powers[k] : 0);
+      }
     }
-    const double last = coefficients(m)[m];
-    const double term = last * last / (2 * m + 1) * norm_of(rows[1]);
-    return halvings_to(1, norm_ * std::pow(term / (single_ ? 0x1p-24 : 0x1p-53), 0.5 / m));
-  }
-
-  /// With U the odd terms and V the even ones, the approximant is (V − U)⁻¹ (V + U).
-  void approximate(const View& result) {
-    const std::array<double, 14> b = coefficients(approximant_.degree);
-    const std::array weights{b[1], b[3], b[5],  b[7],  b[0], b[2], b[4],  b[6],
-                             0.0,  b[9], b[11], b[13], 0.0,  b[8], b[10], b[12]};
-    const Index count = approximant_.degree == 7 ? 2 : 4;
-    const auto as_rows = [this](const View& stack) {
-      return stack.restrided({stack.extents[0], n_ * n_}, {n_ * n_, 1});
+    const auto as_rows = [this](const View& stack, Index height) {
+      return as_reals(stack.restrided({height, n_ * n_}, {n_ * n_, 1}));
     };
-    View sums = c_.temporary({count, n_, n_});
-    c_.run(op("matmul"), {c_.constants(weights, c_.dtype()).restrided({count, 4}, {4, 1}),
-                          as_rows(powers_), as_rows(sums)});
-    View spare = powers_.slice(0, 2);
-    if (count == 4) {
-      // The terms above degree 7 share a factor of A⁶.
-      c_.run(op("matmul"), {powers_[3].with_axis(0), sums.slice(2, 2), spare});
-      c_.run(op("add"), {sums.slice(0, 2), spare, sums.slice(2, 2)});
-      sums = sums.slice(2, 2);
+    c_.run(op("matmul"),
+           {c_.constants(weights, real_dtype(c_.dtype())).restrided({count, terms}, {terms, 1}),
+            as_rows(powers_, terms), as_rows(sums_, count)});
+  }
+
+  /// The polynomial without its constant term, and with its linear one only if asked. The powers
+  /// are free afterwards, and `target` may be the first.
+  void evaluate(bool linear_term, const View& target) {
+    Taylor taylor = taylor_polynomials[count_ - 1];
+    taylor.y_z_rest[2][0] = linear_term ? 1 : 0;
+    combine(taylor.left_right, count_);
+    c_.run(op("matmul"), {sums_[0], sums_[1], powers_[count_]});
+    combine(taylor.y_z_rest, count_ + 1);
+    c_.run(op("matmul"), {sums_[1], sums_[0], powers_[1]});
+    c_.run(op("add"), {sums_[2], powers_[1], target});
+  }
+
+  /// With `left` squarings to go, let E be exp(A / 2^left) − I. This squares F = 2^left E, whose
+  /// elements start out as those of A and so cannot underflow, until the diagonal of E is large
+  /// enough to meet the identity. No balancing would change that diagonal. Returns the squarings
+  /// that remain, and leaves E in their buffer.
+  int square_increment(int left) {
+    const View half = powers_[1];
+    const View product = powers_[2];
+    const View largest = real_temporary(c_, {});
+    evaluate(false, product);
+    scale(product, left, half);
+    c_.run(op("add"), {a_, half, sums_[left % 2]});
+    for (; left > 0; --left) {
+      const View f = sums_[left % 2];
+      c_.run(op("norm"), {f.diagonal(), largest}, {real_value(infinity<double>)});
+      if (!(c_.read(largest, 0) <= std::ldexp(0.5, left))) {
+        break;
+      }
+      scale(f, -left - 1, half);
+      c_.run(op("matmul"), {half, f, product});
+      c_.run(op("add"), {f, product, sums_[(left - 1) % 2]});
     }
-    const View odd = powers_[2];
-    c_.run(op("matmul"), {scaled_, sums[0], odd});
-    c_.run(op("subtract"), {sums[1], odd, spare[0]});
-    c_.run(op("add"), {sums[1], odd, spare[1]});
-    c_.run(op("solve"), {spare[0], spare[1], result});
+    scale(sums_[left % 2], -left, result(left));
+    return left;
   }
 
   Composer& c_;
@@ -203,14 +229,16 @@ class Exponential {
   View out_;
   Index n_;
   bool single_;
+  int range_;
   bool triangular_ = false;
   bool diagonal_ = false;
-  /// A / 2^squarings, its norm and its powers.
-  View scaled_{};
-  double norm_ = 0;
+  /// The first `count_` powers of A / 2^halvings, and room for one more matrix.
   View powers_{};
-  int squarings_ = 0;
-  Approximant approximant_{};
+  Index count_ = 0;
+  int halvings_ = 0;
+  /// Further halvings, which are left to the weights.
+  int pending_halvings_ = 0;
+  View sums_{};
 };
 
 }  // namespace
@@ -223,11 +251,10 @@ void add_exponential(Registry& registry) {
        .requirements =
            {assumed(HF_REQUIRE_FINITE, HF_FOR_DEFINED_RESULT,
                     "Otherwise every element of the result is NaN."),
-            checked(
-                HF_REQUIRE_NONSINGULAR,
-                "Of the approximant's denominator only, which rounding alone can make singular.")}},
+            checked(HF_REQUIRE_NONSINGULAR,
+                    "Only of a rational approximant's denominator, in a kernel that uses one.")}},
       {[](Composer& c) { Exponential(c).compute(); }, false},
-      {"Pade scaling and squaring", "8*n^3", "15*n^2", HF_CONDITIONALLY_STABLE, HF_ORDER_UNKNOWN,
+      {"Taylor scaling and squaring", "5*n^3", "8*n^2", HF_CONDITIONALLY_STABLE, HF_ORDER_UNKNOWN,
        HF_PRECISION_NATIVE,
        "Each doubling of the norm adds one product. Squaring can amplify errors for a very "
        "non-normal matrix."});

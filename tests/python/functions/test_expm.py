@@ -4,7 +4,7 @@ import pytest
 import scipy.linalg
 
 import hyperfold as hf
-from support import BOUND, adjoint, assert_close, layouts, random, wide
+from support import BOUND, adjoint, assert_close, layouts, norm1, random, wide
 
 
 def exact_expm(a):
@@ -19,7 +19,7 @@ def assert_each_close(found, expected, n):
     np.testing.assert_allclose(found, expected, rtol=BOUND * n * limits.eps, atol=limits.tiny)
 
 
-@pytest.mark.parametrize("size", [0, 1e-9, 0.05, 0.9, 3, 40])
+@pytest.mark.parametrize("size", [0, 1e-9, 2e-4, 0.02, 0.05, 0.2, 0.9, 3, 40])
 def test_expm_follows_scipy(context, dtype, size):
     for n in 0, 1, 2, 5, 40:
         a = (size / max(n, 1) * random((2, n, n), dtype)).astype(dtype)
@@ -119,11 +119,40 @@ def test_powers_that_overflow_do_not_make_the_norm_decide_the_scaling():
     assert 39 < sum("matmul" in event.operation for event in trace) < 98
 
 
-def test_a_hopeless_matrix_need_not_stop_its_stack(context):
-    # It overflows and, where products and sums are fused, its Padé denominator is singular.
+def test_a_matrix_that_overflows_does_not_stop_its_stack(context):
     signs = [[1, 1, -1, 0], [1, 0, 0, 0], [-1, 1, 0, -1], [-1, 0, -1, 1]]
     exponents = [[0, -25, 0, 0], [50, 0, 0, 0], [100, 100, 0, -75], [-50, 0, 100, -50]]
     a = np.stack([np.zeros((4, 4)), np.ldexp(signs, exponents)]).astype(np.float32)
     result = hf.expm(a, errors="nan", context=context)
     assert np.array_equal(result[0], np.eye(4))
-    assert np.isnan(result[1]).all()
+    assert not np.isfinite(result[1]).any()
+
+
+@pytest.mark.parametrize("n", [2, 3, 20])
+@pytest.mark.parametrize("span", [0.02, 0.1, 0.33, 0.85, 0.97])
+def test_expm_of_a_badly_balanced_matrix(context, dtype, n, span):
+    exponents = np.linspace(0, span * np.finfo(dtype).maxexp, n).astype(int)
+    similarity = np.ldexp(1.0, np.subtract.outer(exponents, exponents))
+    dense = random((n, n), dtype) / np.sqrt(n)
+    chain = np.triu(np.tril(dense, 1), -1) * np.sqrt(n)
+    for b in np.ones((n, n)) / n, dense, chain, dense - 20 * np.eye(n), np.roll(np.eye(n), 1, 0):
+        b = b.astype(dtype)
+        # Decay would take the smallest elements out of range.
+        if span < 0.5 or b[0, 0].real > -10:
+            found = hf.expm((b * similarity).astype(dtype), context=context)
+            assert_close(
+                wide(found) / similarity, scipy.linalg.expm(wide(b)), dtype, n=max(n, norm1(b))
+            )
+
+
+@pytest.mark.parametrize("size", np.geomspace(1e-4, 7, 25))
+def test_each_polynomial_is_accurate_to_the_end_of_its_reach(context, dtype, size):
+    # A projector's powers do not shrink, and exp(t P) is I + (exp(t) - 1) P.
+    projector = np.full((32, 32), 1 / 32)
+    t = float(np.float32(size))
+    for sign in 1, -1:
+        found = hf.expm((sign * t * projector).astype(dtype), context=context)
+        assert_close(found, np.eye(32) + np.expm1(sign * t) * projector, n=max(1, t))
+    decaying = t * (projector / 64 - np.eye(32))
+    expected = np.exp(-t) * (np.eye(32) + np.expm1(t / 64) * projector)
+    assert_close(hf.expm(decaying.astype(dtype), context=context), expected, n=max(1, t))
