@@ -67,10 +67,19 @@ template <class T, class Operation, class... Inputs>
   }
 }
 
+template <class T, class Operation>
+struct Assessed {
+  static Rejection assess(const Call&, hf_assessment& needs) {
+    constexpr bool divides = std::is_same_v<Operation, Divide> || std::is_same_v<Operation, Sqrt>;
+    needs.work = streaming_work<T>(divides && is_complex<T> ? 4 : 1);
+    return accepted;
+  }
+};
+
 template <class Operation>
 struct Binary {
   template <class T>
-  struct Kernel {
+  struct Kernel : Assessed<T, Operation> {
     static void run(const Call&, Batch<const T&> xs, Batch<const T&> ys, Batch<T&> outs) {
       const Vector<const T> x = as_vector(xs);
       const Vector<const T> y = as_vector(ys);
@@ -91,7 +100,7 @@ struct Binary {
 template <class Operation>
 struct Unary {
   template <class T>
-  struct Kernel {
+  struct Kernel : Assessed<T, Operation> {
     static void run(const Call&, Batch<const T&> xs, Batch<T&> outs) {
       const Vector<const T> x = as_vector(xs);
       const Vector<T> out = as_vector(outs);
@@ -106,7 +115,7 @@ struct Unary {
 
 /// Multiplying by alpha + 0i would turn an infinite part's partner into NaN.
 template <class T>
-struct ScaleByReal {
+struct ScaleByReal : Assessed<T, Multiply> {
   static constexpr int rank = 1;
 
   static void run(const Call&, Batch<const T&> xs, Batch<const Real<T>&> alphas, Batch<T&> outs) {

@@ -24,6 +24,13 @@ Index useful_threads(double work) {
       std::clamp(work * multiply_cost<T> / (lanes<Real<T>> * task_vectors), 1.0, 1e6));
 }
 
+/// The work of streaming some elements. The unit is one float's worth, so that wider dtypes get
+/// threads, and are cut into pieces, at the same number of bytes.
+template <class T>
+constexpr double streaming_work(Index elements) {
+  return static_cast<double>(elements) * sizeof(T) / sizeof(float);
+}
+
 /// Fills in the assessment of a kernel that spends its time in products.
 template <class T>
 Rejection assess_blocked(const Call& call, hf_assessment& needs, double work, Index own_elements) {

@@ -56,7 +56,7 @@ struct Kron {
     if (size == 0 || (call.view(2).strides[1] != 1 && call.extent(2, 1) > 1)) {
       return "the result is empty, or its rows are not contiguous";
     }
-    needs.work = static_cast<double>(size);
+    needs.work = streaming_work<T>(size);
     needs.threads = size / (task_bytes / Index{sizeof(T)});
     return accepted;
   }

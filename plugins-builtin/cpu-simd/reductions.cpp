@@ -196,7 +196,7 @@ void reduce(const Call& call, const Finish& finish, Batches... x) {
 template <class T, int Inputs>
 struct Assessed {
   static Rejection assess(const Call& call, hf_assessment& needs) {
-    needs.work = static_cast<double>(call.extent(0, 0) + 8);
+    needs.work = streaming_work<T>(Inputs * call.extent(0, 0)) + 8;
     if (runs_across(call, Inputs)) {
       needs.batch_grain = 4 * lanes<T>;
     } else {

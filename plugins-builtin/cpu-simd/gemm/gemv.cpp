@@ -6,9 +6,12 @@
 namespace simd {
 namespace {
 
+/// Rows or columns that are read side by side.
+constexpr int group = 4;
+
 template <class T, int Rows>
-[[gnu::flatten]] void dot_rows(Update update, Matrix<const T> a, const T* x, const Signs<T>& signs,
-                               Vector<T> y) {
+[[gnu::always_inline]] inline void dot_rows(Update update, Matrix<const T> a, const T* x,
+                                            const Signs<T>& signs, Vector<T> y) {
   // Two sums a row hide the multiply-add's latency. Complex numbers have one for each part of x.
   Vec<T> sums[Rows][2];
   unroll<Rows>([&](int i) { sums[i][0] = sums[i][1] = Vec<T>{}; });
@@ -40,9 +43,29 @@ template <class T, int Rows>
   });
 }
 
+/// `vectors` holds a vector in each row.
+template <class T>
+[[gnu::flatten, gnu::noinline]] void dot_all_rows(Update update, Matrix<const T> a,
+                                                  Matrix<const T> vectors, const Signs<T>& signs,
+                                                  Matrix<T> y) {
+  for (Index i = 0; i < a.rows;) {
+    const bool whole = i + group <= a.rows;
+    for (Index j = 0; j < y.columns; ++j) {
+      if (whole) {
+        dot_rows<T, group>(update, a.row_range(i, group), &vectors(j, 0), signs,
+                           y.column(j).from(i));
+      } else {
+        dot_rows<T, 1>(update, a.row_range(i, 1), &vectors(j, 0), signs, y.column(j).from(i));
+      }
+    }
+    i += whole ? group : 1;
+  }
+}
+
 /// sums += a x, for the first `Columns` columns of `a`.
 template <class T, int Columns>
-[[gnu::flatten]] void add_columns(Matrix<const T> a, Vector<const T> x, bool conjugate_x, T* sums) {
+[[gnu::always_inline]] inline void add_columns(Matrix<const T> a, Vector<const T> x,
+                                               bool conjugate_x, T* sums) {
   Multiplier<T> factors[Columns];
   unroll<Columns>([&](int j) { factors[j] = Multiplier<T>(conjugate_if(conjugate_x, x[j])); });
   for_each_vector<T>(a.rows, [&](Index i, auto access) {
@@ -54,12 +77,23 @@ template <class T, int Columns>
   });
 }
 
+template <class T>
+[[gnu::flatten, gnu::noinline]] void add_all_columns(Matrix<const T> a, Vector<const T> x,
+                                                     bool conjugate_x, T* sums) {
+  Index j = 0;
+  for (; j + group <= a.columns; j += group) {
+    add_columns<T, group>(a.column_range(j, group), x.from(j), conjugate_x, sums);
+  }
+  for (; j < a.columns; ++j) {
+    add_columns<T, 1>(a.column_range(j, 1), x.from(j), conjugate_x, sums);
+  }
+}
+
 }  // namespace
 
 template <class T>
 void multiply_by_dots(const Call& call, Update update, Conjugable<T> a, Conjugable<T> x,
                       Matrix<T> y) {
-  constexpr int group = 4;
   Scratch scratch(call);
   Matrix<const T> vectors = x.stored.transposed();
   if (vectors.column_stride != 1) {
@@ -67,14 +101,8 @@ void multiply_by_dots(const Call& call, Update update, Conjugable<T> a, Conjugab
   }
   const Signs<T> signs(1, x.conjugated, a.conjugated);
   const auto multiply_rows = [&](const Call&, Index first, Index count) {
-    for (Index i = first; i < first + count;) {
-      const bool whole = i + group <= first + count;
-      for (Index j = 0; j < y.columns; ++j) {
-        (whole ? dot_rows<T, group> : dot_rows<T, 1>)(update, a.stored.row_range(i, 1),
-                                                      &vectors(j, 0), signs, y.column(j).from(i));
-      }
-      i += whole ? group : 1;
-    }
+    dot_all_rows(update, a.stored.row_range(first, count), vectors, signs,
+                 y.row_range(first, count));
   };
   // A few long tasks, since each start costs the prefetchers their streams.
   const Index tasks = std::min(a.rows() * a.columns() * Index{sizeof(T)} / task_bytes,
@@ -90,30 +118,23 @@ void multiply_by_dots(const Call& call, Update update, Conjugable<T> a, Conjugab
 template <class T>
 void multiply_by_columns(const Call& call, Update update, Conjugable<T> a, Conjugable<T> x,
                          Matrix<T> y) {
-  constexpr int group = 4;
   constexpr Index most_rows = resident_vector_bytes / sizeof(T);
   const Index tasks =
       std::max(divide_up(a.rows(), most_rows),
                std::min(call.threads(), a.rows() * a.columns() * Index{sizeof(T)} / task_bytes));
   // conj(a) x is the conjugate of a conj(x).
   const bool conjugate_x = x.conjugated != a.conjugated;
-  call.parallel_ranges(
-      a.rows(), round_up(divide_up(a.rows(), tasks), lanes<T>),
-      [&](const Call& task, Index first, Index count) {
-        Scratch scratch(task);
-        T* sums = scratch.array<T>(round_up(count, lanes<T>));
-        std::fill_n(sums, round_up(count, lanes<T>), T{});
-        for (Index j = 0; j < a.columns();) {
-          const bool whole = j + group <= a.columns();
-          (whole ? add_columns<T, group> : add_columns<T, 1>)(a.stored.block(first, j, count, 1),
-                                                              x.stored.column(0).from(j),
-                                                              conjugate_x, sums);
-          j += whole ? group : 1;
-        }
-        for (Index i = 0; i < count; ++i) {
-          apply(update, y(first + i, 0), conjugate_if(a.conjugated, sums[i]));
-        }
-      });
+  call.parallel_ranges(a.rows(), round_up(divide_up(a.rows(), tasks), lanes<T>),
+                       [&](const Call& task, Index first, Index count) {
+                         Scratch scratch(task);
+                         T* sums = scratch.array<T>(round_up(count, lanes<T>));
+                         std::fill_n(sums, round_up(count, lanes<T>), T{});
+                         add_all_columns(a.stored.row_range(first, count), x.stored.column(0),
+                                         conjugate_x, sums);
+                         for (Index i = 0; i < count; ++i) {
+                           apply(update, y(first + i, 0), conjugate_if(a.conjugated, sums[i]));
+                         }
+                       });
 }
 
 #define INSTANTIATE(T)                                                                             \

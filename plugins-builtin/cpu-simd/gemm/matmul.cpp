@@ -13,7 +13,13 @@ struct Matmul {
   static Rejection assess(const Call& call, hf_assessment& needs) {
     const double work = static_cast<double>(call.extent(0, 0) * call.extent(0, 1)) *
                         static_cast<double>(call.extent(1, 1));
-    return assess_blocked<T>(call, needs, work, 0);
+    assess_blocked<T>(call, needs, work, 0);
+    // With a vector, reading the matrix takes longer than the arithmetic.
+    const Index read = call.extent(0, 1) * std::max(call.extent(0, 0), call.extent(1, 1));
+    needs.work = std::max(work, streaming_work<T>(read));
+    needs.threads =
+        std::max(needs.threads, std::min(call.threads(), read * Index{sizeof(T)} / task_bytes));
+    return accepted;
   }
 };
 
