@@ -213,40 +213,60 @@ struct Svdvals : Decomposition<Solvers, T, 2> {
   }
 };
 
+/// An algorithm's scratch, as formulas: with vectors, and for values alone.
+struct Spaces {
+  const char* vectors;
+  const char* values;
+};
+
+template <class Solvers>
+void add_hermitian(Registry& registry, const char* name, Spaces spaces, std::uint32_t order) {
+  for_each_type(Numbers{}, [&]<class T>() {
+    registry.add_kernel<Eigh<Solvers, T>>(
+        "hyperfold.eigh", {name, "4*n^3", spaces.vectors, HF_BACKWARD_STABLE, order});
+    registry.add_kernel<Eigvalsh<Solvers, T>>(
+        "hyperfold.eigvalsh", {name, "n^3", spaces.values, HF_BACKWARD_STABLE, order});
+  });
+}
+
+template <class Solvers>
+void add_general(Registry& registry, const char* name, Spaces spaces, std::uint32_t order) {
+  const auto describe = [&](const char* work, const char* space, const char* note) {
+    return Algorithm{name, work, space, HF_CONDITIONALLY_STABLE, order, HF_PRECISION_NATIVE, note};
+  };
+  const Algorithm eig =
+      describe("13*n^3", spaces.vectors,
+               "Balances the matrix, and starts again without that if a residual is too large.");
+  const Algorithm eigvals =
+      describe("5*n^3", spaces.values, "Backward stable for the balanced matrix.");
+  for_each_type(Numbers{}, [&]<class T>() {
+    registry.add_kernel<Eig<Solvers, T>>("hyperfold.eig", eig);
+    registry.add_kernel<Eigvals<Solvers, T>>("hyperfold.eigvals", eigvals);
+  });
+}
+
+template <class Solvers>
+void add_singular(Registry& registry, const char* name, Spaces spaces, std::uint32_t order) {
+  for_each_type(Numbers{}, [&]<class T>() {
+    registry.add_kernel<Svd<Solvers, T>>(
+        "hyperfold.svd", {name, "7*m*n*k", spaces.vectors, HF_BACKWARD_STABLE, order});
+    registry.add_kernel<Svdvals<Solvers, T>>(
+        "hyperfold.svdvals", {name, "2*m*n*k", spaces.values, HF_BACKWARD_STABLE, order});
+  });
+}
+
 struct SpectralNames {
   const char* hermitian;
   const char* general;
   const char* singular;
 };
 
-template <class Solvers>
-void add_spectral_kernels(Registry& registry, const SpectralNames& names, std::uint32_t order) {
-  const auto general = [&](const char* work, const char* space, const char* note) {
-    return Algorithm{names.general,       work, space, HF_CONDITIONALLY_STABLE, order,
-                     HF_PRECISION_NATIVE, note};
-  };
-  const Algorithm eig =
-      general("13*n^3", "7*n^2",
-              "Balances the matrix, and starts again without that if a residual is too large.");
-  const Algorithm eigvals = general("5*n^3", "n^2", "Backward stable for the balanced matrix.");
-  for_each_type(Numbers{}, [&]<class T>() {
-    registry.add_kernel<Eigh<Solvers, T>>(
-        "hyperfold.eigh", {names.hermitian, "4*n^3", "4*n^2", HF_BACKWARD_STABLE, order});
-    registry.add_kernel<Eigvalsh<Solvers, T>>(
-        "hyperfold.eigvalsh", {names.hermitian, "n^3", "n^2", HF_BACKWARD_STABLE, order});
-    registry.add_kernel<Eig<Solvers, T>>("hyperfold.eig", eig);
-    registry.add_kernel<Eigvals<Solvers, T>>("hyperfold.eigvals", eigvals);
-    registry.add_kernel<Svd<Solvers, T>>(
-        "hyperfold.svd",
-        {names.singular, "7*m*n*k", "m*n + m*p + q*n + 5*k^2", HF_BACKWARD_STABLE, order});
-    registry.add_kernel<Svdvals<Solvers, T>>(
-        "hyperfold.svdvals", {names.singular, "2*m*n*k", "m*n", HF_BACKWARD_STABLE, order});
-  });
-}
-
 template <class Backend>
 void add_spectra(Registry& registry, const SpectralNames& names, std::uint32_t order) {
-  add_spectral_kernels<OnWorkingCopies<Backend>>(registry, names, order);
+  using Solvers = OnWorkingCopies<Backend>;
+  add_hermitian<Solvers>(registry, names.hermitian, {"4*n^2", "n^2"}, order);
+  add_general<Solvers>(registry, names.general, {"7*n^2", "n^2"}, order);
+  add_singular<Solvers>(registry, names.singular, {"m*n + m*p + q*n + 5*k^2", "m*n"}, order);
 }
 
 }  // namespace common

@@ -141,7 +141,7 @@ void find_eigenvectors(const Call& call, Matrix<T> t, Matrix<T> z, const Complex
   const Index n = t.rows;
   const Index width = eigenvector_panel<T>(n);
   const Index panels = divide_up(n, width);
-  call.parallel_for(panels, [&](const Call& task, Index index) {
+  for_each_task(call, panels, [&](const Call& task, Index index) {
     const Index panel = panels - 1 - index;  // The longest first.
     const Index first = block_edge(t, panel * width);
     const Index end = block_edge(t, (panel + 1) * width);

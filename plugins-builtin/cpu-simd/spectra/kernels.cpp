@@ -1,10 +1,12 @@
-#include "common/spectra.hpp"
-#include "spectra/sizes.hpp"
-#include "spectra/solvers.hpp"
+#include "kernels.hpp"
+
+#include "spectra/banded.hpp"
+#include "spectra/general.hpp"
 
 namespace simd {
 namespace {
 
+template <Index LeastSize>
 struct Solvers {
   template <class T>
   static constexpr auto hermitian = spectra::solve_hermitian<T>;
@@ -18,7 +20,7 @@ struct Solvers {
     if (std::min(call.extent(0, 0), call.extent(0, 1)) == 0) {
       return "the matrix is empty";
     }
-    if (std::max(call.extent(0, 0), call.extent(0, 1)) < spectra::least_useful_size) {
+    if (std::max(call.extent(0, 0), call.extent(0, 1)) < LeastSize) {
       needs.rank = -1;
     }
     needs.work = work;
@@ -30,14 +32,16 @@ struct Solvers {
 }  // namespace
 
 void add_spectra(Registry& registry) {
+  using Banded = Solvers<spectra::least_banded_size>;
   // The kernels for tiny matrices and for stacks get the first choice.
   --registry.rank;
-  common::add_spectral_kernels<Solvers>(
-      registry,
-      {.hermitian = "fused tridiagonal reduction, divide and conquer",
-       .general = "fused Hessenberg reduction, multishift QR with early deflation",
-       .singular = "fused bidiagonal reduction, divide and conquer"},
-      HF_ORDER_PARALLEL_TREE);
+  common::add_hermitian<Banded>(registry, "fused tridiagonal reduction, divide and conquer",
+                                {"3*n^2", "2*n^2"}, HF_ORDER_PARALLEL_TREE);
+  common::add_singular<Banded>(registry, "fused bidiagonal reduction, divide and conquer",
+                               {"3*m*n + 3*k^2", "3*m*n"}, HF_ORDER_PARALLEL_TREE);
+  common::add_general<Solvers<spectra::least_general_size>>(
+      registry, "fused Hessenberg reduction, multishift QR with early deflation",
+      {"4*n^2", "2*n^2"}, HF_ORDER_PARALLEL_TREE);
   ++registry.rank;
 }
 

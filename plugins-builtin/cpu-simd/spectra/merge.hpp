@@ -58,6 +58,11 @@ class Merge {
   /// The rows in which a column is not zero.
   enum class Support : std::uint8_t { Upper, Both, Lower, Deflated };
 
+  struct Halves {
+    Matrix<R> upper;
+    Matrix<R> lower;
+  };
+
   Merge(Scratch& scratch, R* d, R* z, Index split, Index upper_rows, const Bases& bases)
       : d_(d),
         z_(z),
@@ -158,31 +163,45 @@ class Merge {
       grouped_z[place] = std::copysign(weights[i], z_[kept_[i]]);
     }
 
-    Bases mixing;
-    for (Matrix<R>& matrix : mixing) {
-      matrix = padded_matrix<R>(scratch, k, k).transposed();
+    std::array<Halves, std::tuple_size_v<Bases>> old;
+    for (std::size_t side = 0; side < old.size() && bases_[side].rows > 0; ++side) {
+      old[side] = set_aside(call, scratch, bases_[side], grouped, upper_only, reaching_up);
     }
-    for_each_share(call, k, 1, [&](Index i) {
-      write_vectors(equation, i, grouped_poles, grouped_z, upper_only, mixing);
+    const Index panels = k < threaded_merge_size ? 1 : 2 * divide_up(k, 2 * merge_panel);
+    for_each_task(call, panels, [&](const Call& task, Index panel) {
+      const Index first = panel * k / panels;
+      const Index count = (panel + 1) * k / panels - first;
+      Scratch own(task);
+      Bases mixing;
+      for (Matrix<R>& matrix : mixing) {
+        matrix = padded_matrix<R>(own, count, k).transposed();
+      }
+      for (Index i = 0; i < count; ++i) {
+        write_vectors(equation, first + i, grouped_poles, grouped_z, upper_only,
+                      &mixing.front()(0, i), &mixing.back()(0, i));
+      }
+      for (std::size_t side = 0; side < old.size() && bases_[side].rows > 0; ++side) {
+        const Matrix<R> target = bases_[side].column_range(first, count);
+        gemm(task, Update::Assign, {old[side].upper}, {mixing[side].row_range(0, reaching_up)},
+             target.row_range(0, upper_rows_));
+        gemm(task, Update::Assign, {old[side].lower}, {mixing[side].from(upper_only, 0)},
+             target.from(upper_rows_, 0));
+      }
     });
-    for (std::size_t side = 0; side < bases_.size() && bases_[side].rows > 0; ++side) {
-      transform(call, bases_[side], mixing[side], grouped, upper_only, reaching_up);
-    }
     for_each_move([&](Index from, Index to) { d_[to] = d_[from]; });
     for (Index i = 0; i < k; ++i) {
       d_[i] = equation.root(i) * unit;
     }
   }
 
-  /// Column i of each mixing matrix. The joint is the first column with rows in both halves.
+  /// The vectors for root i, in terms of the old columns. The joint is the first of those with rows
+  /// in both halves. Eigenvectors count as right ones.
   static void write_vectors(const Equation& equation, Index i, const R* poles, const R* z,
-                            Index joint, const Bases& mixing) {
+                            Index joint, R* right, R* left) {
     const V origin = broadcast(equation.origins[i]);
     const R offset = equation.offsets[i];
     // With this factor a left vector is as long as its right one, and so in range.
     const R reciprocal = Singular ? 1 / equation.root(i) : 0;
-    R* right = &mixing.front()(0, i);
-    R* left = &mixing.back()(0, i);
     V right_squares{};
     V left_squares{};
     for (Index j = 0; j < equation.size; j += lanes<R>) {
@@ -223,14 +242,14 @@ class Merge {
     }
   }
 
-  void transform(const Call& call, Matrix<R> basis, Matrix<R> mixing, const Index* grouped,
-                 Index upper_only, Index reaching_up) const {
+  /// Copies the columns that are to be mixed, and frees the places of the new ones.
+  Halves set_aside(const Call& call, Scratch& scratch, Matrix<R> basis, const Index* grouped,
+                   Index upper_only, Index reaching_up) const {
     const Index k = count_;
     const Index below = basis.rows - upper_rows_;
-    Scratch scratch(call);
     const Matrix<R> upper = padded_matrix<R>(scratch, reaching_up, upper_rows_).transposed();
     const Matrix<R> lower = padded_matrix<R>(scratch, k - upper_only, below).transposed();
-    for_each_share(call, k, 1, [&](Index j) {
+    for_each_share(for_pass_over(call, basis), k, 1, [&](Index j) {
       if (j < reaching_up) {
         std::copy_n(&basis(0, grouped[j]), upper_rows_, &upper(0, j));
       }
@@ -240,10 +259,7 @@ class Merge {
     });
     for_each_move(
         [&](Index from, Index to) { std::copy_n(&basis(0, from), basis.rows, &basis(0, to)); });
-    gemm(call, Update::Assign, {upper}, {mixing.row_range(0, reaching_up)},
-         basis.block(0, 0, upper_rows_, k));
-    gemm(call, Update::Assign, {lower}, {mixing.from(upper_only, 0)},
-         basis.block(upper_rows_, 0, below, k));
+    return {upper, lower};
   }
 
   R* d_;

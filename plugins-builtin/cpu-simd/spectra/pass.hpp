@@ -6,6 +6,7 @@
 #pragma once
 
 #include "spectra/workspace.hpp"
+#include "triangular/dots.hpp"
 
 namespace simd::spectra {
 
@@ -53,25 +54,6 @@ struct SplitSum {
 
   [[gnu::always_inline]] Vec<T> multiples() const {
     return is_complex<T> ? real + Operand<T>::turn(imag) : real;
-  }
-
-  /// Adds the terms of the inner product aᴴ b.
-  [[gnu::always_inline]] void add_inner(Vec<T> a, const Operand<T>& b) {
-    real = multiply_add(a, b.plain, real);
-    if constexpr (is_complex<T>) {
-      imag = multiply_add(-a, b.turned, imag);
-    }
-  }
-
-  [[gnu::always_inline]] T inner() const {
-    if constexpr (is_complex<T>) {
-      constexpr int width = width_of<Vec<T>>;
-      return sum_lanes<T>(
-          shuffle<[](int i) { return i % 2 == 0 ? i : width + i - 1; }>(real, imag) +
-          shuffle<[](int i) { return i % 2 == 0 ? i + 1 : width + i; }>(real, imag));
-    } else {
-      return sum_lanes<T>(real);
-    }
   }
 };
 
@@ -192,19 +174,19 @@ class Pass {
       second[c] = beta[j + c];
       weight[c] = u[j + c];
     });
-    SplitSum<T> inners[group];
+    Dot<T, true> inners[group];
     const auto sweep = [&](Index begin, Index end, auto multiplies) {
       for (Index i = begin; i < end; i += lanes<T>) {
         const Operand<T> with_first(load(own_p + i));
         const Operand<T> with_second(load(own_q + i));
-        const Operand<T> direction(load(own_u + i));
+        const Vec<T> direction = load(own_u + i);
         SplitSum<T> product{multiplies ? load(sum + i) : Vec<T>{}};
         unroll<group>([&](int c) {
           T* at = columns + c * stride + i;
           Vec<T> element = with_first.subtract_conjugate_times(load(at), first[c]);
           element = with_second.subtract_conjugate_times(element, second[c]);
           store(at, element);
-          inners[c].add_inner(element, direction);
+          inners[c].add(element, direction);
           if constexpr (multiplies) {
             product.add_multiple(element, weight[c]);
           }
@@ -222,7 +204,7 @@ class Pass {
     } else {
       sweep(begin, rows, std::bool_constant < Kind == Product::General > {});
     }
-    unroll<group>([&](int c) { inner[j + c] = inners[c].inner(); });
+    unroll<group>([&](int c) { inner[j + c] = inners[c].total(); });
     if constexpr (Kind == Product::NextRow) {
       unroll<group>([&](int c) {
         x[j + c] = conjugate(columns[c * stride + top]) - multiply(tau, inner[j + c]);

@@ -16,26 +16,34 @@ inline constexpr Index pass_block = std::max<Index>(pass_columns<T>, lanes<T>);
 /// Vectors of matrix elements, counting a complex one twice, from which a pass is shared by two
 /// threads. Each further doubling of the parts takes eight times as many, since every part has a
 /// sum of its own to add up.
-inline constexpr Index shared_pass_vectors = 3000;
+inline constexpr Index shared_pass_vectors = 6000;
 inline constexpr Index most_pass_parts = 16;
 
 /// Divide and conquer leaves bands up to this size to implicit QR.
 inline constexpr Index band_leaf_size = 12;
 
 /// The sizes of a band and of a single merge from which threads gain more than they cost.
-inline constexpr Index threaded_tree_size = 28;
+inline constexpr Index threaded_tree_size = 32;
 inline constexpr Index threaded_merge_size = 48;
+
+/// Vector multiply-adds in n³ below which a Hermitian problem stays on one thread: between cores
+/// that share no cache, moving its matrices costs all that a second thread gains.
+inline constexpr double threaded_hermitian_work = 5e5;
+
+/// The most new vectors that one task of a merge makes. Each task packs all the old ones.
+inline constexpr Index merge_panel = 192;
 
 /// With this many rows for each column, and enough columns, the SVD is faster after a QR
 /// factorisation.
-inline constexpr Index tall_ratio = 2;
+inline constexpr Index tall_ratio = 4;
 inline constexpr Index least_qr_first_columns = 24;
 
 /// Up to this size, the left and right singular vectors are best given a thread each.
-inline constexpr Index side_by_side_size = 160;
+inline constexpr Index side_by_side_size = 200;
 
 /// Smaller matrices are left to plain loops, which set nothing up.
-inline constexpr Index least_useful_size = 6;
+inline constexpr Index least_banded_size = 12;
+inline constexpr Index least_general_size = 4;
 
 /// Hessenberg matrices up to this size are iterated on with one bulge, and no early deflation.
 inline constexpr Index small_schur_size = 64;

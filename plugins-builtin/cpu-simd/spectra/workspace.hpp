@@ -4,25 +4,9 @@
 #include "common/working_copy.hpp"
 #include "copy.hpp"
 #include "spectra/sizes.hpp"
+#include "spectra/tasks.hpp"
 
 namespace simd::spectra {
-
-/// Calls `body(i)` for each multiple of `step` below `size`, with an equal run for each thread.
-template <class Body>
-void for_each_share(const Call& call, Index size, Index step, const Body& body) {
-  const Index share = round_up(divide_up(std::max<Index>(size, 1), call.threads()), step);
-  call.parallel_ranges(size, share, [&](const Call&, Index first, Index count) {
-    for (Index i = first; i < first + count; i += step) {
-      body(i);
-    }
-  });
-}
-
-/// The call to use for one pass through the memory of `a`.
-template <class T>
-Call for_pass_over(const Call& call, Matrix<T> a) {
-  return a.rows * a.columns * Index{sizeof(T)} < 2 * task_bytes ? call.serial() : call;
-}
 
 template <class T>
 void clear(const Call& call, Matrix<T> a) {

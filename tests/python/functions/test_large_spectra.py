@@ -211,7 +211,7 @@ def test_the_layout_changes_no_bit(context, dtype, function):
         np.testing.assert_equal(tuple(function(source, context=context)), expected)
 
 
-@pytest.mark.parametrize("n", [45, 333])
+@pytest.mark.parametrize("n", [45, 130, 333])
 @pytest.mark.parametrize("function", [hf.eigh, hf.svd, hf.eig])
 def test_the_thread_count_changes_no_bit(backend, dtype, function, n):
     a = random((n, n), dtype)
@@ -220,3 +220,29 @@ def test_the_thread_count_changes_no_bit(backend, dtype, function, n):
         np.testing.assert_equal(
             tuple(function(a, context=context_of(backend, threads))), tuple(expected)
         )
+
+
+@pytest.mark.parametrize("function", [hf.eigh, hf.svd, hf.eig])
+def test_a_matrix_ignores_its_neighbours_in_a_stack(context, dtype, function):
+    a = random((5, 70, 70), dtype)
+    a[1, -1, 0] = np.nan
+    found = function(a, errors="nan", context=context)
+    assert all(np.isnan(part[1]).all() for part in found)
+    np.testing.assert_equal([part[2] for part in found], list(function(a[2], context=context)))
+
+
+def test_eigh_reads_one_triangle(context, dtype):
+    a = random((45, 45), dtype)
+    lower = np.tri(45, dtype=bool)
+    whole = np.tril(a, -1) + adjoint(np.tril(a, -1)) + np.diag(a.diagonal().real)
+    expected = tuple(hf.eigh(whole, context=context))
+    for side, matrix in (
+        ("L", np.where(lower, a, np.nan)),
+        ("U", adjoint(np.where(lower, a, np.inf))),
+    ):
+        np.testing.assert_equal(tuple(hf.eigh(matrix, side, context=context)), expected)
+
+
+@pytest.mark.parametrize("function", [hf.eigh, hf.eigvalsh, hf.svd, hf.svdvals, hf.eig, hf.eigvals])
+def test_these_kernels_are_the_default_for_a_large_matrix(dtype, function):
+    assert "simd" in hf.default_context().explain(function, random((40, 40), dtype)).plugin

@@ -1,12 +1,12 @@
 // Eigenvalues and eigenvectors of any square matrix.
+#pragma once
+
 #include "common/balance.hpp"
 #include "spectra/balance.hpp"
 #include "spectra/eigenvectors.hpp"
 #include "spectra/schur.hpp"
-#include "spectra/solvers.hpp"
 
 namespace simd::spectra {
-namespace {
 
 template <class T>
 void read_eigenvalues(Matrix<T> t, Complex<T>* values) {
@@ -119,8 +119,6 @@ struct Eigenpairs {
   }
 };
 
-}  // namespace
-
 template <class T>
 void solve_general(const Call& call, Matrix<const T> a, Vector<Complex<T>> values,
                    const Matrix<Complex<T>>* vectors) {
@@ -161,10 +159,5 @@ void solve_general(const Call& call, Matrix<const T> a, Vector<Complex<T>> value
     pairs.write_vectors(call, order, *vectors);
   }
 }
-
-#define INSTANTIATE(T)                                                             \
-  template void solve_general<T>(const Call&, Matrix<const T>, Vector<Complex<T>>, \
-                                 const Matrix<Complex<T>>*)
-HYPERFOLD_FOR_EACH_NUMBER(INSTANTIATE);
 
 }  // namespace simd::spectra

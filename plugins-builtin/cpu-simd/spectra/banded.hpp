@@ -1,12 +1,12 @@
 // The problems that reduce to a real band: Hermitian eigenvalues and the SVD.
+#pragma once
+
 #include "qr/reflectors.hpp"
 #include "spectra/bands.hpp"
 #include "spectra/reduction.hpp"
-#include "spectra/solvers.hpp"
 #include "spectra/workspace.hpp"
 
 namespace simd::spectra {
-namespace {
 
 template <class R>
 common::Band<R> new_band(Scratch& scratch, Index size) {
@@ -79,20 +79,22 @@ void decompose(const Call& call, Matrix<T> a, const common::Band<Real<T>>& band,
     }
   };
   if (n >= threaded_tree_size && a.rows <= side_by_side_size) {
-    call.parallel_for(2, finish);
+    for_each_task(call, 2, finish);
   } else {
     finish(call, 0);
     finish(call, 1);
   }
 }
 
-}  // namespace
-
+/// The call's first attribute tells whether to read the upper triangle.
 template <class T>
-void solve_hermitian(const Call& call, Matrix<const T> a, Vector<Real<T>> values,
+void solve_hermitian(const Call& whole, Matrix<const T> a, Vector<Real<T>> values,
                      const Matrix<T>* vectors) {
   using R = Real<T>;
   const Index n = a.rows;
+  const double effort =
+      static_cast<double>(n * n) * static_cast<double>(n * multiply_cost<T>) / lanes<R>;
+  const Call call = effort < threaded_hermitian_work ? whole.serial() : whole;
   Scratch scratch(call);
   const Matrix<T> work = workspace<T>(scratch, n, n);
   copy_matrix<T>(call, call.flag(0) ? Conjugable<T>{a}.adjoint() : Conjugable<T>{a}, work);
@@ -120,6 +122,7 @@ void solve_hermitian(const Call& call, Matrix<const T> a, Vector<Real<T>> values
   apply_reflectors(call, {work.block(1, 0, n - 1, n - 1), tau}, vectors->from(1, 0));
 }
 
+/// `a` is square or tall.
 template <class T>
 void solve_singular(const Call& call, Matrix<const T> a, Vector<Real<T>> values, const Matrix<T>* u,
                     const Matrix<T>* vh) {
@@ -148,12 +151,5 @@ void solve_singular(const Call& call, Matrix<const T> a, Vector<Real<T>> values,
   }
   restore(band.diagonal, shift, values);
 }
-
-#define INSTANTIATE(T)                                                                             \
-  template void solve_hermitian<T>(const Call&, Matrix<const T>, Vector<Real<T>>,                  \
-                                   const Matrix<T>*);                                              \
-  template void solve_singular<T>(const Call&, Matrix<const T>, Vector<Real<T>>, const Matrix<T>*, \
-                                  const Matrix<T>*)
-HYPERFOLD_FOR_EACH_NUMBER(INSTANTIATE);
 
 }  // namespace simd::spectra
