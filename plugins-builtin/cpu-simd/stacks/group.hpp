@@ -29,43 +29,6 @@ void for_each_group(const Call& call, const Body& body) {
   }
 }
 
-/// The way between an operand and its place in lanes, which is worked out once for a piece. Each
-/// item moves as lines of adjacent numbers.
-template <class T>
-class Route {
- public:
-  Route(const hf_view& view, Lanes<T> place);
-  /// To a packed, row-major place.
-  Route(const hf_view& view, Across<T>* place)
-      : Route(view, {place, view.extents[0], view.extents[1], view.extents[1], 1}) {}
-
-  void gather(Group group) const;
-  void scatter(Group group) const;
-
-  /// For a place that nothing overwrites, where a broadcast operand can stay.
-  void refresh(Group group) const {
-    if (item_step_ != 0 || group.first == 0) {
-      gather(group);
-    }
-  }
-
- private:
-  template <bool Scatters>
-  void move(Group group) const;
-
-  /// Steps count real numbers in the operand, and vectors in the place.
-  Real<T>* data_;
-  Index item_step_;
-  Index lines_;
-  Index line_step_;
-  Index length_;
-  Index step_;
-  Vec<T>* place_;
-  Index place_line_step_;
-  Index place_step_;
-  bool conjugated_;
-};
-
 /// Accepts a stack whose kernel keeps `elements` numbers in each lane.
 template <class T>
 Rejection accept_stack(hf_assessment& needs, Index elements) {
@@ -74,13 +37,18 @@ Rejection accept_stack(hf_assessment& needs, Index elements) {
   return accepted;
 }
 
-inline constexpr Rejection too_few = "there are too few different matrices to fill the lanes";
+inline constexpr Rejection too_few = "there are too few matrices to fill the lanes";
 inline constexpr Rejection wrong_size = "the matrices are empty, or too large to take a lane each";
+
+template <class T>
+bool fills_lanes(const Call& call) {
+  return call.batch_total() >= std::max(2, group_size<T> / 2);
+}
 
 /// For a kernel whose first operand is the stack, and whose scratch is `matrices` of those.
 template <class T>
 Rejection assess_stack(const Call& call, hf_assessment& needs, Index matrices) {
-  if (call.batch_total() < std::max(2, group_size<T> / 2) || call.view(0).batch_stride == 0) {
+  if (!fills_lanes<T>(call)) {
     return too_few;
   }
   const Index n = call.extent(0, 0);

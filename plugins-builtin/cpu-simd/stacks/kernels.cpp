@@ -1,11 +1,20 @@
-#include "stacks/stacks.hpp"
+// Kernels for stacks of small matrices. They share one unit, because they share most of their code.
+#include "kernels.hpp"
+
+#include "stacks/cholesky.hpp"
+#include "stacks/decompositions.hpp"
+#include "stacks/elimination.hpp"
+#include "stacks/exponential.hpp"
+#include "stacks/products.hpp"
 
 namespace simd {
 
 void add_stacks(Registry& registry) {
   stacks::add_products(registry);
   stacks::add_elimination(registry);
-  stacks::add_hermitian(registry);
+  stacks::add_cholesky(registry);
+  stacks::add_decompositions(registry);
+  stacks::add_exponential(registry);
 }
 
 }  // namespace simd

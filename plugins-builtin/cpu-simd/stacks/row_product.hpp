@@ -59,13 +59,16 @@ struct RowProduct {
   Sequence<T> c;
   Sequence<const T> addend{};
 
-  /// Strips are all of one height, so the last of them may overlap too.
+  /// Strips are all of one height, so the last of them may overlap too. A complex row counts twice.
   void compute(Index count) const {
-    switch (c.rows <= tile_height ? c.rows : divide_up(c.rows, divide_up(c.rows, tile_height))) {
-      case 1: return in_strips<1>(*this, count);
-      case 2: return in_strips<2>(*this, count);
-      case 3: return in_strips<3>(*this, count);
-      default: return in_strips<tile_height>(*this, count);
+    if (c.rows == 1) {
+      in_strips<1>(*this, count);
+    } else if (c.rows == 2 || (is_complex<T> && c.rows % 3 != 0 && c.rows % 2 == 0)) {
+      in_strips<2>(*this, count);
+    } else if (is_complex<T> || round_up(c.rows, 3) < round_up(c.rows, tile_height)) {
+      in_strips<3>(*this, count);
+    } else if constexpr (!is_complex<T>) {
+      in_strips<tile_height>(*this, count);
     }
   }
 
@@ -97,48 +100,47 @@ struct RowProduct {
   template <int Rows, int Vectors>
   [[gnu::always_inline]] void tile(Index i, Index j, Index gap) const {
     using R = Real<T>;
-    Vec<T> sums[Rows][Vectors];
+    // The real and the imaginary parts of a have sums of their own.
+    Vec<T> sums[parts<T>][Rows][Vectors];
     const auto each_sum = [&](const auto& body) __attribute__((always_inline)) {
-      unroll<Rows>(
-          [&](int r) { unroll<Vectors>([&](int s) { body(sums[r][s], i + r, j + s * gap); }); });
+      unroll<Rows>([&](int r) { unroll<Vectors>([&](int s) { body(sums[0][r][s], r, s); }); });
     };
-    each_sum([](Vec<T>& sum, Index, Index) { sum = Vec<T>{}; });
-    // a·conj(b) is conj(conj(a)·b).
-    const Vec<T> turn = a.conjugated != b.conjugated ? alternate<R>(1, -1) : alternate<R>(-1, 1);
+    each_sum([&](Vec<T>& sum, int r, int s) { sum = sums[parts<T> - 1][r][s] = Vec<T>{}; });
     const T* left = &a(i, 0);
     const T* right = b.data + j;
-    for (Index k = a.columns; k > 0; --k, left += a.column_stride, right += b.row_stride) {
+    Index k = a.columns;
+    do {
       Vec<T> row[Vectors];
       unroll<Vectors>([&](int s) { row[s] = rounded(load(right + s * gap)); });
-      unroll<is_complex<T> ? 2 : 1>([&](int part) {
-        unroll<Rows>([&](int r) {
+      unroll<Rows>([&](int r) {
+        unroll<parts<T>>([&](int part) {
           const Vec<T> factor =
               broadcast(reinterpret_cast<const R*>(left + r * a.row_stride)[part]);
-          // Left free to reorder these, GCC runs out of registers.
           unroll<Vectors>(
-              [&](int s) { sums[r][s] = rounded(multiply_add(factor, row[s], sums[r][s])); });
+              [&](int s) { sums[part][r][s] = multiply_add(factor, row[s], sums[part][r][s]); });
         });
-        unroll<Vectors>([&](int s) { row[s] = with_signs(swap_parts(row[s]), turn); });
       });
-    }
-    if (is_complex<T> && b.conjugated) {
-      each_sum([](Vec<T>& sum, Index, Index) { sum = with_signs(sum, alternate<R>(1, -1)); });
+      left += a.column_stride;
+      right += b.row_stride;
+    } while (--k > 0);
+    if constexpr (is_complex<T>) {
+      // a·conj(b) is conj(conj(a)·b).
+      const Vec<T> turn = a.conjugated != b.conjugated ? alternate<R>(1, -1) : alternate<R>(-1, 1);
+      each_sum([&](Vec<T>& sum, int r, int s) {
+        sum = multiply_add(turn, swap_parts(sums[1][r][s]), sum);
+      });
+      if (b.conjugated) {
+        each_sum([](Vec<T>& sum, int, int) { sum *= alternate<R>(1, -1); });
+      }
     }
     if (addend.data != nullptr) {
-      each_sum([&](Vec<T>& sum, Index row, Index column) {
-        sum += load(addend.data + row * addend.row_stride + column);
+      const T* const corner = addend.data + i * addend.row_stride + j;
+      each_sum([&](Vec<T>& sum, int r, int s) {
+        sum += load(corner + r * addend.row_stride + s * gap);
       });
     }
-    each_sum([&](Vec<T> sum, Index row, Index column) {
-      store(c.data + row * c.row_stride + column, sum);
-    });
-  }
-
-  /// Multiplies by ±1 without taking a turn on the FMA units.
-  [[gnu::always_inline]] static Vec<T> with_signs(Vec<T> v, Vec<T> signs) {
-    return std::bit_cast<Vec<T>>(
-        std::bit_cast<IntVec<T>>(v) ^
-        (std::bit_cast<IntVec<T>>(signs) & std::numeric_limits<Bits<T>>::min()));
+    T* const corner = c.data + i * c.row_stride + j;
+    each_sum([&](Vec<T> sum, int r, int s) { store(corner + r * c.row_stride + s * gap, sum); });
   }
 };
 

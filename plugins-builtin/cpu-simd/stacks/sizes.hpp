@@ -5,11 +5,27 @@
 
 namespace simd::stacks {
 
+/// Real numbers in a T.
+template <class T>
+inline constexpr int parts = is_complex<T> ? 2 : 1;
+
 /// Above the kernels for one matrix, which accept stacks too.
 inline constexpr int stack_rank = 1;
 
 /// A rectangle takes a lane if it has no more elements than the largest square.
 inline constexpr Index most_elements = largest_stacked_size * largest_stacked_size;
+
+/// Room for a value for each row. GCC unrolls every loop over an array of at most 17, at a loss.
+inline constexpr Index line_capacity = largest_stacked_size + 4;
+
+/// The limit for a result, such as the complete Q of a tall matrix, keeps a group in L2.
+inline constexpr Index most_result_elements = 4 * most_elements;
+
+/// Rows or columns that a factorisation updates together, to hide the FMA's latency.
+inline constexpr int column_block = 4;
+
+/// QR iterations need about two.
+inline constexpr Index most_sweeps_per_value = 30;
 
 /// A tile of a product has eight vectors of sums, which is what two FMA units need to stay busy.
 inline constexpr int tile_height = 4;

@@ -1,9 +1,10 @@
 // Moving matrices into lanes and back. Each item is read and written 16 bytes at a time: shuffles
 // then stay inside those parts of a vector, where they are cheap, and no access needs a mask.
+#pragma once
+
 #include "stacks/group.hpp"
 
 namespace simd::stacks {
-namespace {
 
 template <class R>
 using Chunk = typename VectorOf<R, 16>::Type;
@@ -62,13 +63,56 @@ template <class R>
   }
 }
 
+/// The way between an operand and its place in lanes, which is worked out once for a piece. Each
+/// item moves as lines of adjacent numbers.
 template <class T>
-constexpr int parts = is_complex<T> ? 2 : 1;
+class Route {
+ public:
+  /// Moves nothing.
+  Route() = default;
+  Route(const hf_view& view, Lanes<T> place);
+  /// To a packed, row-major place.
+  Route(const hf_view& view, Across<T>* place)
+      : Route(view, {place, view.extents[0], view.extents[1], view.extents[1], 1}) {}
 
-}  // namespace
+  void gather(Group group) const {
+    is_plain(group) ? move<false, true>(group) : move<false, false>(group);
+  }
+  void scatter(Group group) const {
+    is_plain(group) ? move<true, true>(group) : move<true, false>(group);
+  }
+
+  /// For a place that nothing overwrites, where a broadcast operand can stay.
+  void refresh(Group group) const {
+    if (item_step_ != 0 || group.first == 0) {
+      gather(group);
+    }
+  }
+
+ private:
+  /// A full group of packed items has code of its own, since the smallest cost less than the
+  /// set-up.
+  bool is_plain(Group group) const { return packed_ && group.count == group_size<T>; }
+
+  template <bool Scatters, bool Plain>
+  void move(Group group) const;
+
+  /// Steps count real numbers in the operand, and vectors in the place.
+  Real<T>* data_ = nullptr;
+  Index item_step_ = 0;
+  Index lines_ = 0;
+  Index line_step_ = 0;
+  Index length_ = 0;
+  Index step_ = 0;
+  Vec<T>* place_ = nullptr;
+  Index place_line_step_ = 0;
+  Index place_step_ = 0;
+  bool conjugated_ = false;
+  bool packed_ = false;
+};
 
 template <class T>
-Route<T>::Route(const hf_view& view, Lanes<T> place)
+[[gnu::noinline]] Route<T>::Route(const hf_view& view, Lanes<T> place)
     : data_(static_cast<Real<T>*>(view.data)),
       item_step_(parts<T> * view.batch_stride),
       place_(reinterpret_cast<Vec<T>*>(place.data)),
@@ -87,11 +131,13 @@ Route<T>::Route(const hf_view& view, Lanes<T> place)
   step_ = parts<T> * (length_ == 1 ? 1 : step);
   place_line_step_ = parts<T> * place.row_stride;
   place_step_ = parts<T> * place.column_stride;
+  packed_ = lines_ == 1 && step_ == parts<T> && place_step_ == parts<T> &&
+            length_ * parts<T> >= chunk_size<Real<T>> && !conjugated_;
 }
 
 template <class T>
-template <bool Scatters>
-[[gnu::always_inline]] inline void Route<T>::move(Group group) const {
+template <bool Scatters, bool Plain>
+[[gnu::noinline]] void Route<T>::move(Group group) const {
   using R = Real<T>;
   constexpr int numbers_per_chunk = chunk_size<R> / parts<T>;
   // A copy, since a vector's store might alias the members.
@@ -99,7 +145,7 @@ template <bool Scatters>
   R* items[group_size<T>];
   items[0] = route.data_ + group.first * route.item_step_;
   unroll<group_size<T> - 1>([&](int lane) {
-    items[lane + 1] = items[lane] + (lane + 1 < group.count ? route.item_step_ : 0);
+    items[lane + 1] = items[lane] + (Plain || lane + 1 < group.count ? route.item_step_ : 0);
   });
   const char* ahead =
       reinterpret_cast<const char*>(items[0]) +
@@ -107,11 +153,14 @@ template <bool Scatters>
   const IntVec<T> sign =
       IntVec<T>{} + (route.conjugated_ ? std::numeric_limits<Bits<T>>::min() : 0);
   const auto signed_part = [sign](Vec<T> v, int index) {
-    return index % parts<T> == 1 ? std::bit_cast<Vec<T>>(std::bit_cast<IntVec<T>>(v) ^ sign) : v;
+    return !Plain && index % parts<T> == 1
+               ? std::bit_cast<Vec<T>>(std::bit_cast<IntVec<T>>(v) ^ sign)
+               : v;
   };
 
+  const Index place_step = Plain ? parts<T> : route.place_step_;
   const auto move_chunk = [&](Index offset, Vec<T>* place) __attribute__((always_inline)) {
-    const auto at = [&](int i) { return place + i / parts<T> * route.place_step_ + i % parts<T>; };
+    const auto at = [&](int i) { return place + i / parts<T> * place_step + i % parts<T>; };
     unroll<divide_up(16 * group_size<T>, cache_line_bytes)>(
         [&](int line) { __builtin_prefetch(ahead + line * cache_line_bytes, Scatters); });
     ahead += 16 * group_size<T>;
@@ -139,36 +188,23 @@ template <bool Scatters>
     });
   };
 
-  const bool in_chunks = route.step_ == parts<T> && route.length_ >= numbers_per_chunk;
+  const bool in_chunks = Plain || (route.step_ == parts<T> && route.length_ >= numbers_per_chunk);
   const Index last = route.length_ - numbers_per_chunk;
-  for (Index line = 0; line < route.lines_; ++line) {
+  for (Index line = 0; line < (Plain ? 1 : route.lines_); ++line) {
     const Index start = line * route.line_step_;
     Vec<T>* const place = route.place_ + line * route.place_line_step_;
     if (in_chunks) {
       for (Index j = 0; j < last; j += numbers_per_chunk) {
-        move_chunk(start + j * parts<T>, place + j * route.place_step_);
+        move_chunk(start + j * parts<T>, place + j * place_step);
       }
       // It may overlap the one before.
-      move_chunk(start + last * parts<T>, place + last * route.place_step_);
+      move_chunk(start + last * parts<T>, place + last * place_step);
     } else {
       for (Index j = 0; j < route.length_; ++j) {
-        move_number(start + j * route.step_, place + j * route.place_step_);
+        move_number(start + j * route.step_, place + j * place_step);
       }
     }
   }
 }
-
-template <class T>
-void Route<T>::gather(Group group) const {
-  move<false>(group);
-}
-
-template <class T>
-void Route<T>::scatter(Group group) const {
-  move<true>(group);
-}
-
-#define INSTANTIATE(T) template class Route<T>
-HYPERFOLD_FOR_EACH_NUMBER(INSTANTIATE);
 
 }  // namespace simd::stacks

@@ -1,13 +1,11 @@
 // matmul and sandwich.
-#include <optional>
+#pragma once
 
-#include "stacks/group.hpp"
 #include "stacks/lane_product.hpp"
+#include "stacks/route.hpp"
 #include "stacks/row_product.hpp"
-#include "stacks/stacks.hpp"
 
 namespace simd::stacks {
-namespace {
 
 template <class T>
 Rejection assess_product(const Call& call, hf_assessment& needs, Index more_elements) {
@@ -123,15 +121,13 @@ void sandwich_in_lanes(const Call& call, const hf_view* added, const hf_view& ou
   const Lanes<T> result = lane_matrix<T>(scratch, m, m);
   const Lanes<T> addend = added != nullptr ? lane_matrix<T>(scratch, m, m) : Lanes<T>{};
   const LaneProduct<T> second{first.c, outer.place.transposed(), result, addend.data, true};
-  const auto addends = added != nullptr ? std::optional(Route<T>(*added, addend)) : std::nullopt;
+  const Route<T> addends = added != nullptr ? Route<T>(*added, addend) : Route<T>();
   const Route<T> results(out, result);
   for_each_group<T>(call, [&](Group group) {
     outer.route.refresh(group);
     filling.route.refresh(group);
     first.compute();
-    if (addends) {
-      addends->refresh(group);
-    }
+    addends.refresh(group);
     second.compute();
     results.scatter(group);
   });
@@ -178,9 +174,7 @@ struct SandwichAdd : Sandwich<T> {
   }
 };
 
-}  // namespace
-
-void add_products(Registry& registry) {
+inline void add_products(Registry& registry) {
   constexpr const char* note =
       "For stacks: vectors run along rows that are long enough, and otherwise each SIMD lane has a "
       "matrix.";
