@@ -8,7 +8,6 @@ add_library(Hyperfold::host ALIAS hyperfold-host)
 set_target_properties(hyperfold-host PROPERTIES
   EXPORT_NAME host
   LIBRARY_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/lib"
-  INTERPROCEDURAL_OPTIMIZATION_RELEASE ON
   LINK_DEPENDS "${CMAKE_CURRENT_SOURCE_DIR}/exports.map"
   VISIBILITY_INLINES_HIDDEN ON)
 # Most of a source's time goes in headers that all share, so they are built as two units: the one

@@ -25,7 +25,7 @@ std::string join(const Range& parts, std::string_view separator = ", ") {
 }
 
 /// As Python prints a tuple.
-inline std::string tuple_text(std::span<const Index> values) {
+[[gnu::cold, gnu::noinline]] inline std::string tuple_text(std::span<const Index> values) {
   return concat("(", join(values), values.size() == 1 ? ",)" : ")");
 }
 

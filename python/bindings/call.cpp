@@ -29,8 +29,8 @@ class PythonCall {
       fail(ErrorKind::Type, "it was given ", arguments_.inputs.size(), " inputs; expected ",
            contract_.input_count);
     }
-    if (arguments_.sole_input != nullptr) {
-      inputs_.push_back(*arguments_.sole_input);
+    if (!arguments_.tensors.empty()) {
+      inputs_.assign(arguments_.tensors);
     } else if (!read_plain_inputs()) {
       adopt_inputs();
     }

@@ -21,8 +21,8 @@ struct Arguments {
   PyObject* result_type = Py_None;
   /// In place of `attributes`: the first few, in the contract's order.
   std::span<const hf_value> attribute_values{};
-  /// How to see the only input, if that is a NumPy array which has been read already.
-  const Tensor* sole_input = nullptr;
+  /// In place of `inputs`, if those are NumPy arrays that have been read already.
+  std::span<const Tensor> tensors{};
 };
 
 /// Returns a new reference, or null with a Python exception set.

@@ -148,17 +148,18 @@ BoundContext& BoundContext::of(PyObject* context) {
     }
     return *default_context;
   }
-  py::detail::make_caster<BoundContext> caster;
-  if (!caster.load(context, false)) {
+  // pybind11's own caster looks the type up by name each time, which costs a quarter of a call.
+  static const py::detail::type_info* const type = py::detail::get_type_info(typeid(BoundContext));
+  if (PyObject_TypeCheck(context, type->type) == 0) {
     fail(ErrorKind::Type, "context is a ", Py_TYPE(context)->tp_name,
          "; expected a hyperfold.Context or None");
   }
-  if (!reinterpret_cast<py::detail::instance*>(context)
-           ->get_value_and_holder()
-           .holder_constructed()) {
+  auto* instance = reinterpret_cast<py::detail::instance*>(context);
+  const auto held = instance->get_value_and_holder(instance->simple_layout ? nullptr : type);
+  if (!held.holder_constructed()) {
     throw std::runtime_error("this context is being used before its __init__ has run");
   }
-  return static_cast<BoundContext&>(caster);
+  return *held.value_ptr<BoundContext>();
 }
 
 py::dict to_dict(const Explanation& explanation) {

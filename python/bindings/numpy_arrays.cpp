@@ -35,9 +35,29 @@ py::object new_array(PyArray_Descr* descriptor, const Shape& shape, Tensor& tens
   return py::reinterpret_steal<py::object>(array);
 }
 
+/// Returns false if the memory cannot be borrowed.
+bool describe(PyArrayObject* array, DType dtype, Index size, Index alignment, Tensor& tensor) {
+  const int shift = std::countr_zero(static_cast<std::uint64_t>(size));
+  Index misfit = reinterpret_cast<std::intptr_t>(PyArray_DATA(array)) & (alignment - 1);
+  const int rank = PyArray_NDIM(array);
+  tensor.shape.resize_for_overwrite(rank);
+  tensor.strides.resize_for_overwrite(rank);
+  for (int axis = 0; axis < rank; ++axis) {
+    const Index extent = PyArray_DIM(array, axis);
+    const Index stride = extent > 1 ? PyArray_STRIDE(array, axis) : size;
+    misfit |= stride & (size - 1);
+    tensor.shape[axis] = extent;
+    tensor.strides[axis] = stride >> shift;
+  }
+  tensor.data = PyArray_DATA(array);
+  tensor.dtype = dtype;
+  tensor.read_only = !PyArray_ISWRITEABLE(array);
+  return (misfit == 0 && PyArray_ISNOTSWAPPED(array)) || tensor.size() == 0;
+}
+
 void pack(Tensor& tensor) {
   tensor.strides = row_major_strides(tensor.shape);
-  detail::check_tensor(tensor, "the result", false);
+  detail::checked_size(tensor.shape, "the result");
 }
 
 }  // namespace
@@ -52,11 +72,12 @@ bool read_plain_array(PyObject* object, Tensor& tensor) {
   if (!PyArray_CheckExact(object)) {
     return false;
   }
-  switch (PyArray_TYPE(as_array(object))) {
-    case NPY_FLOAT32: return read_array(object, DType::Float32, tensor);
-    case NPY_FLOAT64: return read_array(object, DType::Float64, tensor);
-    case NPY_COMPLEX64: return read_array(object, DType::Complex64, tensor);
-    case NPY_COMPLEX128: return read_array(object, DType::Complex128, tensor);
+  PyArrayObject* array = as_array(object);
+  switch (PyArray_TYPE(array)) {
+    case NPY_FLOAT32: return describe(array, DType::Float32, 4, 4, tensor);
+    case NPY_FLOAT64: return describe(array, DType::Float64, 8, 8, tensor);
+    case NPY_COMPLEX64: return describe(array, DType::Complex64, 8, 4, tensor);
+    case NPY_COMPLEX128: return describe(array, DType::Complex128, 16, 8, tensor);
     default: return false;
   }
 }
@@ -67,26 +88,9 @@ int rank_of_array(PyObject* object) {
 
 bool read_array(PyObject* array, DType dtype, Tensor& tensor) {
   const Index size = size_of(dtype);
-  if (!PyArray_Check(array) || PyArray_ITEMSIZE(as_array(array)) != size) {
-    return false;
-  }
-  PyArrayObject* self = as_array(array);
-  const int shift = std::countr_zero(static_cast<std::uint64_t>(size));
   const Index alignment = sdk::dtype_size(sdk::real_dtype(static_cast<hf_dtype>(dtype)));
-  Index misfit = reinterpret_cast<std::intptr_t>(PyArray_DATA(self)) & (alignment - 1);
-  tensor.shape.clear();
-  tensor.strides.clear();
-  for (int axis = 0; axis < PyArray_NDIM(self); ++axis) {
-    const Index extent = PyArray_DIM(self, axis);
-    const Index stride = extent > 1 ? PyArray_STRIDE(self, axis) : size;
-    misfit |= stride & (size - 1);
-    tensor.shape.push_back(extent);
-    tensor.strides.push_back(stride >> shift);
-  }
-  tensor.data = PyArray_DATA(self);
-  tensor.dtype = dtype;
-  tensor.read_only = !PyArray_ISWRITEABLE(self);
-  return (misfit == 0 && PyArray_ISNOTSWAPPED(self)) || tensor.size() == 0;
+  return PyArray_Check(array) && PyArray_ITEMSIZE(as_array(array)) == size &&
+         describe(as_array(array), dtype, size, alignment, tensor);
 }
 
 py::object allocate_array(Tensor& tensor) {

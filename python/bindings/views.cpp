@@ -41,6 +41,18 @@ void bind_views(py::module_& module) {
                                ? std::optional(view)
                                : std::nullopt;
                   })
+      .def_static("of_plain_arrays",
+                  [](const py::dict& operands) -> py::object {
+                    py::list views;
+                    for (const auto& [name, array] : operands) {
+                      View view{{}, py::reinterpret_borrow<py::object>(array)};
+                      if (!read_plain_array(array.ptr(), view.tensor)) {
+                        return py::none();
+                      }
+                      views.append(std::move(view));
+                    }
+                    return views;
+                  })
       .def_static("of_capsule", consume_capsule)
       .def("to_capsule", export_capsule)
       .def_property(

@@ -6,7 +6,7 @@ import functools
 import numbers
 import operator
 from collections.abc import Callable, Mapping
-from typing import Any, ParamSpec, TypeVar, cast
+from typing import Any, Literal, ParamSpec, TypeVar, cast
 
 import numpy as np
 
@@ -48,27 +48,33 @@ def shortcut(
     inputs: int,
     result_type: type | None = None,
     *,
-    options: tuple[str, ...] = (),
-    least_rank: int = 0,
-    reduces: bool = False,
+    reading: Literal["plain", "arrays", "product", "reduction", "subsystems"] = "plain",
 ) -> Callable[[Callable[P, R]], Callable[P, R]]:
-    """Skips a function's body when it is given only its `inputs` operands, out, copy and context.
+    """Skips a function's body when it is given its `inputs` operands and only plain options.
 
-    The body must then do nothing but call the operation of the same name with default attributes.
+    The body must then do nothing but call the operation of the same name. Every reading takes
+    out, copy, context and errors, and "plain" leaves all attributes at their defaults. The others:
 
-    Args:
-        inputs: How many operands come first among the parameters.
-        result_type: The named tuple for several results.
-        options: The one or two parameters that follow the operands. They are the operation's
-            first attributes, and the body is skipped only if each is plainly a list of integers.
-        least_rank: If not 0, the body is skipped only for NumPy arrays with this many axes or more.
-        reduces: The last of `options` is instead the axis to reduce, or None for all of them, and
-            any other must be left out.
+    arrays
+        Only for NumPy arrays with at least one axis.
+    product
+        Takes adjoint_a and adjoint_b.
+    reduction
+        Takes axis, keepdims and a vector norm's ord. No axis means all of them.
+    subsystems
+        Needs dims, and keep or systems.
     """
 
     def decorate(body: Callable[P, R]) -> Callable[P, R]:
+        code = getattr(body, "__wrapped__", body).__code__
         native = _core.Shortcut(
-            body, f"hyperfold.{body.__name__}", inputs, result_type, options, least_rank, reduces
+            body,
+            f"hyperfold.{body.__name__}",
+            inputs,
+            result_type,
+            reading,
+            code.co_varnames[inputs : code.co_argcount + code.co_kwonlyargcount],
+            code.co_argcount,
         )
         return cast("Callable[P, R]", functools.update_wrapper(native, body))
 

@@ -39,9 +39,9 @@ class Shortcut:
         operation: str,
         inputs: int,
         result_type: type | None,
-        options: tuple[str, ...],
-        least_rank: int,
-        reduces: bool,
+        reading: str,
+        parameters: tuple[str, ...],
+        most_positional: int,
         /,
     ) -> Shortcut: ...
     def __call__(self, *args: Any, **kwargs: Any) -> Any: ...
@@ -51,6 +51,8 @@ class View:
     literal: bool
     @staticmethod
     def of_array(array: object, dtype: str, /) -> View | None: ...
+    @staticmethod
+    def of_plain_arrays(operands: dict[str, Any], /) -> list[View] | None: ...
     @staticmethod
     def of_capsule(capsule: object, /) -> View: ...
     def to_capsule(self, versioned: bool, /) -> object: ...

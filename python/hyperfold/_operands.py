@@ -25,7 +25,7 @@ _name_of = functools.lru_cache(_dtypes.name_of)
 
 def borrow(
     label: str,
-    operands: Mapping[str, Any],
+    operands: dict[str, Any],
     copy: bool | None = None,
     context: _core.Context | None = None,
     dtypes: tuple[str, ...] = _dtypes.FLOATING,
@@ -34,6 +34,8 @@ def borrow(
 
     `ANY_DTYPE` is for operations of any kind, whose kernels may need exactly that precision.
     """
+    if dtypes in (_dtypes.FLOATING, ANY_DTYPE) and (views := View.of_plain_arrays(operands)):
+        return views
     found: list[View | Literal] = []
     arrays: dict[str, View] = {}
     for name, value in operands.items():

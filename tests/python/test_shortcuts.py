@@ -31,8 +31,12 @@ def test_reductions(dtype, shape):
                 assert_like_body(function, given, axis=axis)
                 assert_like_body(function, given, axis)
                 assert_like_body(function, given, axis, axis=0)
-        assert_like_body(hf.norm, given, None, 0)
-        assert_like_body(hf.norm, given, ord=1, axis=0)
+                assert_like_body(function, given, axis=axis, keepdims=True)
+            assert_like_body(function, given, keepdims="yes")
+        assert_like_body(hf.sum, given, 0, None, True)
+        for order in None, 0, 1, -1, 2.5, np.inf, np.nan, "fro", True, 10**400:
+            assert_like_body(hf.norm, given, order, -1, True)
+            assert_like_body(hf.norm, given, ord=order, axis=0)
 
 
 @pytest.mark.parametrize(
@@ -45,6 +49,24 @@ def test_subsystems(dims, listed):
         assert_like_body(hf.partial_trace, state, keep=listed, dims=dims)
         assert_like_body(hf.partial_trace, state, dims)
         assert_like_body(hf.partial_transpose, state, dims, systems=listed)
+
+
+@pytest.mark.parametrize("flag", [True, False, 1, None, "yes"])
+def test_adjoints(dtype, flag):
+    operands = random((3, 3), dtype), random((2, 3, 3)), random(3, dtype), random((2, 3)), [1.0] * 3
+    for a in operands:
+        for b in operands:
+            assert_like_body(hf.matmul, a, b, flag)
+            assert_like_body(hf.matmul, a, b, adjoint_b=flag, copy=True)
+            assert_like_body(hf.matmul, a, b, True, flag)
+            assert_like_body(hf.matmul, a, b, flag, adjoint_a=flag)
+
+
+@pytest.mark.parametrize("errors", ["raise", "nan", "other", None, 1])
+def test_errors(errors):
+    for function in hf.inv, hf.cholesky, hf.det, hf.norm:
+        assert_like_body(function, np.zeros((2, 2)), errors=errors)
+        assert_like_body(function, np.eye(2), errors)
 
 
 def test_kron():

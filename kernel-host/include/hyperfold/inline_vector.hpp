@@ -24,8 +24,8 @@ class InlineVector {
   InlineVector(const InlineVector& other) noexcept { *this = other; }
   InlineVector& operator=(const InlineVector& other) noexcept {
     if (this != &other) {
-      size_ = other.size_;
-      for (std::size_t index = 0; index < size_; ++index) {
+      const std::size_t size = size_ = other.size_;
+      for (std::size_t index = 0; index < size; ++index) {
         ::new (static_cast<void*>(items_ + index)) T(other.items_[index]);
       }
     }
@@ -53,6 +53,15 @@ class InlineVector {
     return *::new (static_cast<void*>(items_ + size_++)) T;
   }
   void push_back(const T& value) { append() = value; }
+  /// New elements are left uninitialised.
+  void resize_for_overwrite(std::size_t size)
+    requires std::is_trivial_v<T>
+  {
+    if (size > Capacity) [[unlikely]] {
+      throw std::length_error("too many axes or operands");
+    }
+    size_ = size;
+  }
   void pop_back() { --size_; }
   void clear() { size_ = 0; }
   void assign(std::span<const T> values) {

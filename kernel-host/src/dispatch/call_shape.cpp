@@ -12,23 +12,6 @@ namespace {
 /// Leaves room to multiply by the widest element's size.
 constexpr Index max_elements = Index{1} << 58;
 
-Index checked_size(const Shape& shape, std::string_view name) {
-  Index size = 1;
-  bool empty = false;
-  for (const Index extent : shape) {
-    if (extent < 0) [[unlikely]] {
-      fail(ErrorKind::Value, name, " has shape ", tuple_text(shape),
-           "; expected no negative extent");
-    }
-    empty = empty || extent == 0;
-    if (__builtin_mul_overflow(size, std::max<Index>(extent, 1), &size) || size > max_elements)
-        [[unlikely]] {
-      fail(ErrorKind::Memory, name, " has shape ", tuple_text(shape), ", which no memory can hold");
-    }
-  }
-  return empty ? 0 : size;
-}
-
 std::string core_text(const hf_view& view, const Tensor& tensor) {
   if (view.rank == 2 && tensor.rank() >= 2) {
     return concat("is ", view.extents[0], "x", view.extents[1]);
@@ -45,6 +28,23 @@ std::string extent_text(const hf_view& view, const Tensor& tensor, int axis) {
 }
 
 }  // namespace
+
+Index checked_size(const Shape& shape, std::string_view name) {
+  Index size = 1;
+  bool empty = false;
+  for (const Index extent : shape) {
+    if (extent < 0) [[unlikely]] {
+      fail(ErrorKind::Value, name, " has shape ", tuple_text(shape),
+           "; expected no negative extent");
+    }
+    empty = empty || extent == 0;
+    if (__builtin_mul_overflow(size, std::max<Index>(extent, 1), &size) || size > max_elements)
+        [[unlikely]] {
+      fail(ErrorKind::Memory, name, " has shape ", tuple_text(shape), ", which no memory can hold");
+    }
+  }
+  return empty ? 0 : size;
+}
 
 void check_tensor(const Tensor& tensor, std::string_view name, bool needs_data) {
   const auto dtype = static_cast<hf_dtype>(tensor.dtype);
@@ -71,8 +71,8 @@ void check_tensor(const Tensor& tensor, std::string_view name, bool needs_data) 
   }
 }
 
-CallShape::CallShape(const Contract& contract, std::span<const Tensor> inputs,
-                     const hf_value* attributes, bool needs_data)
+[[gnu::flatten]] CallShape::CallShape(const Contract& contract, std::span<const Tensor> inputs,
+                                      const hf_value* attributes, bool needs_data)
     : contract_(contract), needs_data_(needs_data) {
   if (inputs.size() != contract.input_count) {
     fail(ErrorKind::Value, "it was given ", inputs.size(), " inputs; expected ",
@@ -236,7 +236,7 @@ void CallShape::output_shape(std::size_t output, Shape& shape) const {
   }
 }
 
-void CallShape::bind_outputs(std::span<const Tensor> outputs) {
+[[gnu::flatten]] void CallShape::bind_outputs(std::span<const Tensor> outputs) {
   if (outputs.size() != contract_.output_count()) {
     fail(ErrorKind::Value, "it was given ", outputs.size(), " outputs; expected ",
          contract_.output_count());
@@ -283,7 +283,8 @@ void CallShape::bind_output(std::size_t index, const Tensor& tensor) {
   bind_axes(index, absent);
 }
 
-void CallShape::refuse_extent(std::size_t index, int axis, const Axis& bound) const {
+[[gnu::noinline]] void CallShape::refuse_extent(std::size_t index, int axis,
+                                                const Axis& bound) const {
   const std::string& name = contract_.views[index].name;
   if (std::cmp_equal(bound.view, index)) {
     fail(ErrorKind::Value, name, " ", core_text(views_[index], tensor(index)), "; expected ",
@@ -296,7 +297,7 @@ void CallShape::refuse_extent(std::size_t index, int axis, const Axis& bound) co
        "; ", hint != nullptr ? hint : concat("expected ", bound.extent));
 }
 
-void CallShape::refuse_broadcast(std::size_t index) const {
+[[gnu::noinline]] void CallShape::refuse_broadcast(std::size_t index) const {
   std::vector<std::string> shapes;
   for (std::size_t view = 0; view <= index; ++view) {
     shapes.push_back(

@@ -5,6 +5,9 @@
 
 namespace hyperfold::detail {
 
+/// The number of elements. Throws if an extent is negative, or if no memory could hold them.
+Index checked_size(const Shape& shape, std::string_view name);
+
 /// Throws unless the tensor is well formed. A tensor that is only described may lack data.
 void check_tensor(const Tensor& tensor, std::string_view name, bool needs_data);
 

@@ -24,8 +24,8 @@ std::span<const hf_value> with_defaults(const Contract& contract, std::span<cons
 
 }  // namespace
 
-Dispatch::Dispatch(const ContextState& context, const OperationEntry& operation,
-                   std::span<const Tensor> inputs, const Request& request)
+[[gnu::flatten]] Dispatch::Dispatch(const ContextState& context, const OperationEntry& operation,
+                                    std::span<const Tensor> inputs, const Request& request)
     : operation_(operation),
       request_(request),
       inputs_(inputs),
@@ -53,7 +53,7 @@ Dispatch::Dispatch(const ContextState& context, const OperationEntry& operation,
   return shape;
 }
 
-void Dispatch::bind(std::span<const Tensor> outputs, bool fresh) {
+[[gnu::flatten]] void Dispatch::bind(std::span<const Tensor> outputs, bool fresh) {
   if (!recent_.found() || !recent_.take_outputs(outputs)) {
     resolve(outputs, fresh);
   } else if (!fresh && !recent_.outputs_lie_apart()) [[unlikely]] {

@@ -14,7 +14,7 @@ constexpr double work_per_piece = 32768;
 
 /// Writes one item of NaNs, or of zeros if the dtype has no NaN.
 void fill_with_nan(hf_view view, std::uint32_t axis = 0) {
-  if (axis < view.rank) {
+  if (axis < std::min<std::uint32_t>(view.rank, HF_MAX_CORE_RANK)) {
     for (Index i = 0; i < view.extents[axis]; ++i, advance(view, view.strides[axis])) {
       fill_with_nan(view, axis + 1);
     }
@@ -83,7 +83,7 @@ Dispatch::Schedule Dispatch::schedule() const {
   return plan;
 }
 
-void Dispatch::run(Cancellation* cancellation) {
+[[gnu::flatten]] void Dispatch::run(Cancellation* cancellation) {
   if (cancellation != nullptr) {
     scope_.cancellation = cancellation;
   }

@@ -91,8 +91,8 @@ RecentCall::RecentCall(const OperationEntry& operation, const Request& request, 
   claim(set, operation, request, scope);
 }
 
-[[gnu::noinline]] void RecentCall::claim(Set& set, const OperationEntry& operation,
-                                         const Request& request, const Scope& scope) {
+[[gnu::noinline, gnu::flatten]] void RecentCall::claim(Set& set, const OperationEntry& operation,
+                                                       const Request& request, const Scope& scope) {
   const auto is_vacant = [](const std::unique_ptr<Entry>& entry) {
     return entry == nullptr || (entry->operation == 0 && !entry->held);
   };
@@ -177,7 +177,8 @@ void RecentCall::Entry::add(const Tensor& tensor) {
   }
 }
 
-void RecentCall::remember(std::span<const Tensor> inputs, std::span<const Tensor> outputs) {
+[[gnu::flatten]] void RecentCall::remember(std::span<const Tensor> inputs,
+                                           std::span<const Tensor> outputs) {
   // Devices and second planes bring checks of their own, which depend on addresses.
   const auto is_split = [](const hf_view& view) { return (view.flags & HF_SPLIT) != 0; };
   if (operation_ == 0 || resolution().device != no_device ||

@@ -1,6 +1,7 @@
 // Moving between the caller's tensors and the ABI's views.
 #pragma once
 
+#include <cstring>
 #include <hyperfold/tensor.hpp>
 
 namespace hyperfold::detail {
@@ -29,13 +30,13 @@ inline void to_tensor(const hf_view& view, Index batch_count, Tensor& tensor) {
   tensor.location = DataLocation{view.location};
   tensor.device = view.device;
   tensor.conjugated = (view.flags & HF_CONJUGATE) != 0;
-  tensor.shape.push_back(batch_count);
-  tensor.strides.push_back(view.batch_stride);
-  for (std::uint32_t axis = 0; axis < std::min<std::uint32_t>(view.rank, HF_MAX_CORE_RANK);
-       ++axis) {
-    tensor.shape.push_back(view.extents[axis]);
-    tensor.strides.push_back(view.strides[axis]);
-  }
+  const std::uint32_t rank = std::min<std::uint32_t>(view.rank, HF_MAX_CORE_RANK);
+  tensor.shape.resize_for_overwrite(rank + 1);
+  tensor.strides.resize_for_overwrite(rank + 1);
+  tensor.shape[0] = batch_count;
+  tensor.strides[0] = view.batch_stride;
+  std::memcpy(&tensor.shape[1], view.extents, sizeof view.extents);
+  std::memcpy(&tensor.strides[1], view.strides, sizeof view.strides);
 }
 
 /// The bytes that one step of a stride covers.

@@ -8,7 +8,7 @@ from hyperfold._operands import borrow
 from hyperfold._types import Array, DType, Errors, Operand
 
 
-@shortcut(2)
+@shortcut(2, reading="product")
 @aliases(left="a", right="b")
 def matmul(
     a: Operand,
@@ -80,7 +80,7 @@ def outer(
     return call("outer", (x, y), out, copy, context)
 
 
-@shortcut(2, least_rank=1)
+@shortcut(2, reading="arrays")
 @aliases(left="a", right="b")
 def kron(
     a: Operand,

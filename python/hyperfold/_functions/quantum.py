@@ -21,7 +21,7 @@ def _integers(label: str, argument: str, value: Any) -> list[int]:
     return [integer(label, f"{argument}[{i}]", item) for i, item in enumerate(value)]
 
 
-@shortcut(1, options=("dims", "keep"), least_rank=2)
+@shortcut(1, reading="subsystems")
 @aliases(a="state")
 def partial_trace(
     state: Operand,
@@ -62,7 +62,7 @@ def partial_trace(
     )
 
 
-@shortcut(1, options=("dims", "systems"))
+@shortcut(1, reading="subsystems")
 def partial_transpose(
     rho: Operand,
     dims: Iterable[int],

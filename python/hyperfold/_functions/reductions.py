@@ -75,7 +75,7 @@ def _reduce(
     return call("add", (total, zero), out, None, context, label=name)
 
 
-@shortcut(1, options=("axis",), reduces=True)
+@shortcut(1, reading="reduction")
 @aliases(value="x", a="x")
 def sum(
     x: Operand,
@@ -137,7 +137,7 @@ _MATRIX_NORMS: dict[_Order, tuple[str, bool, dict[str, Any]]] = {
 }
 
 
-@shortcut(1, options=("ord", "axis"), reduces=True)
+@shortcut(1, reading="reduction")
 @aliases(value="x")
 def norm(
     x: Operand,
