@@ -1,4 +1,4 @@
-"""One small matrix, for which the tuned backends have kernels of their own."""
+"""The kernels that cpu-simd has for one small matrix."""
 
 import itertools
 
