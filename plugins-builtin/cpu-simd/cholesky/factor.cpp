@@ -129,12 +129,13 @@ class BlockedCholesky final : public Pipeline {
     }
     const Matrix<T> c = blocks_[block];
     const Matrix<T> l = blocks_[panel].from((block - panel) * width_, 0);
-    // The rows at the top need only the columns on the left.
-    const Index half = c.columns / (2 * tile_columns<T>)*tile_columns<T>;
-    gemm(call, Update::Subtract, {l.row_range(0, half)},
-         Conjugable<T>{l.row_range(0, half)}.adjoint(), c.block(0, 0, half, half));
-    gemm(call, Update::Subtract, {l.from(half, 0)},
-         Conjugable<T>{l.row_range(0, c.columns)}.adjoint(), c.from(half, 0));
+    // The columns on the right start further down.
+    const Index step = round_up(divide_up(c.columns, 2), tile_columns<T>);
+    for (Index j = 0; j < c.columns; j += step) {
+      const Index count = std::min(step, c.columns - j);
+      gemm(call, Update::Subtract, {l.from(j, 0)}, Conjugable<T>{l.row_range(j, count)}.adjoint(),
+           c.block(j, j, c.rows - j, count));
+    }
   }
 
  private:

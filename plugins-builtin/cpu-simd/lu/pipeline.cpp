@@ -21,8 +21,9 @@ class Schedule {
   /// Any one worker can finish the whole job, so it does not matter whether the others ever start.
   void work(const Call& call, Index worker) {
     try {
+      Index first = 0;
       for (int idle = 0; !stopped_;) {
-        const Choice choice = choose(worker);
+        const Choice choice = choose(worker, first);
         if (choice.block != none) {
           idle = 0;
           attempt(call, choice);
@@ -41,6 +42,8 @@ class Schedule {
  private:
   static constexpr Index none = -1;
   static constexpr int patient_scans = 2000;
+  /// Blocks that are compared. A wide matrix has too many to look at them all for each task.
+  static constexpr Index window = 64;
 
   /// Twice the number of steps that a block has finished, plus one while it is in another.
   struct alignas(64) State {
@@ -54,16 +57,19 @@ class Schedule {
   };
 
   /// The next panel comes first. Then come the worker's own blocks, which are in its cache, and
-  /// among those the one that lags most.
-  Choice choose(Index worker) const {
+  /// among those the one that lags most. `first` moves past the blocks that are finished.
+  Choice choose(Index worker, Index& first) const {
     const Index factored = factored_.load(std::memory_order_acquire);
     Choice best;
     Index best_cost = std::numeric_limits<Index>::max();
-    for (Index block = factored; block < blocks_; ++block) {
+    first = std::max(first, factored);
+    for (Index block = first; block < blocks_ && (best.block == none || block < first + window);
+         ++block) {
       const Index state = states_[block].value.load(std::memory_order_relaxed);
       const Index step = state / 2;
       const bool busy = state % 2 != 0;
       const Index steps = std::min(block + 1, panels_);
+      first += block == first && step == steps ? 1 : 0;
       best.more_to_come = best.more_to_come || step + (busy ? 1 : 0) < steps;
       if (busy || step == steps || (step >= factored && step != block)) {
         continue;

@@ -10,15 +10,14 @@ inline constexpr Index lu_leaf_columns = 64 / sizeof(T);
 
 /// The width of the blocks of a factorisation with `work` multiply-adds. One that is too small for
 /// threads is a single block. Wider blocks make the products faster, but their panels are serial
-/// work that look-ahead has to hide. Multiples of 48 keep the rows from sharing cache sets.
+/// work that look-ahead has to hide. Multiples of 3 keep the rows from sharing cache sets.
 template <class T>
 Index factor_block_columns(Index n, double work) {
   if (vector_work<T>(work) < threaded_factor_work) {
     return round_up(std::max<Index>(n, 1), lanes<T>);
   }
-  const Index size = n * (is_complex<T> ? 2 : 1);
-  const Index width = size <= 800 ? 48 : size <= 1600 ? 96 : 192;
-  return round_up(width / (is_complex<T> ? 2 : 1), tile_columns<T>);
+  const Index width = is_complex<T> && n <= 400 ? 24 : n <= 800 ? 48 : n <= 3000 ? 96 : 192;
+  return round_up(width, tile_columns<T>);
 }
 
 }  // namespace simd

@@ -52,7 +52,7 @@ class BlockedQr final : public Pipeline {
 template <class T>
 ReflectorBlocks<T> factor_in_blocks(const Call& call, Scratch& scratch, Matrix<T> a, T* tau) {
   const Index count = std::min(a.rows, a.columns);
-  const ReflectorBlocks<T> blocks(scratch, a.rows, count, reflector_block<T>(a.columns));
+  const ReflectorBlocks<T> blocks(scratch, a.rows, count, reflector_block(a));
   BlockedQr<T>(a, tau, blocks)
       .run(for_reflections(call, count, a), blocks.size(), divide_up(a.columns, blocks.width()));
   return blocks;

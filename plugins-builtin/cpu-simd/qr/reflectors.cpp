@@ -56,9 +56,8 @@ template <class T>
 }
 
 template <class T>
-ReflectorBlocks<T> gather(const Call& call, Scratch& scratch, Reflectors<T> q, Index columns) {
-  const ReflectorBlocks<T> blocks(scratch, q.vectors.rows, q.vectors.columns,
-                                  reflector_block<T>(columns));
+ReflectorBlocks<T> gather(const Call& call, Scratch& scratch, Reflectors<T> q, Index width) {
+  const ReflectorBlocks<T> blocks(scratch, q.vectors.rows, q.vectors.columns, width);
   call.parallel_for(blocks.size(), [&](const Call& task, Index index) {
     const ReflectorBlock<T> block = blocks[index];
     const Matrix<T> v = block.by_columns;
@@ -97,14 +96,14 @@ void apply_reflectors(const Call& call, std::type_identity_t<Reflectors<T>> q, M
   }
   const Call limited = for_reflections(call, q.vectors.columns, c);
   Scratch scratch(call);
-  gather(limited, scratch, q, c.columns).apply(limited, q.inverted, c);
+  gather(limited, scratch, q, reflector_block(c)).apply(limited, q.inverted, c);
 }
 
 template <class T>
 void form_q(const Call& call, std::type_identity_t<Reflectors<T>> q, Matrix<T> out) {
   const Call limited = for_reflections(call, q.vectors.columns, out);
   Scratch scratch(call);
-  const ReflectorBlocks<T> blocks = gather(limited, scratch, q, out.columns);
+  const ReflectorBlocks<T> blocks = gather(limited, scratch, q, reflector_block(out));
   if (q.inverted) {
     set_identity(out);
     blocks.apply(limited, true, out);

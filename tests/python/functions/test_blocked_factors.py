@@ -40,7 +40,9 @@ def on_any_threads(backend, function, *operands, **options):
     return first
 
 
-@pytest.mark.parametrize("shape", [(17, 17), (67, 67), (331, 331), (700, 45), (45, 700), (150, 97)])
+@pytest.mark.parametrize(
+    "shape", [(17, 17), (67, 67), (331, 331), (700, 45), (45, 2500), (150, 97)]
+)
 def test_qr(backend, dtype, shape):
     a = random(shape, dtype)
     for mode in "reduced", "complete":
