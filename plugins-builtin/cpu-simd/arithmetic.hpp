@@ -5,6 +5,12 @@
 
 namespace simd {
 
+/// For a loaded vector with several uses, which GCC would otherwise load again for each.
+template <class V>
+[[gnu::always_inline]] inline V in_register(V v) {
+  return rounded(v);
+}
+
 /// Each number's real or imaginary part, in both of its lanes.
 template <class V>
 [[gnu::always_inline]] inline V real_parts(V v) {

@@ -39,6 +39,8 @@ struct Products<std::complex<R>> : Summing<R> {
   static constexpr int chains = 4;
 
   static Total add(Total total, Vec<R> x, Vec<R> y) {
+    x = in_register(x);
+    y = in_register(y);
     return {multiply_add(x, y, total.direct), multiply_add(x, swap_parts(y), total.crossed)};
   }
   using Summing<R>::combine;
@@ -51,7 +53,10 @@ struct Products<std::complex<R>> : Summing<R> {
 
 template <class T>
 struct Squares : Summing<T> {
-  static Vec<T> add(Vec<T> total, Vec<T> x) { return multiply_add(x, x, total); }
+  static Vec<T> add(Vec<T> total, Vec<T> x) {
+    x = in_register(x);
+    return multiply_add(x, x, total);
+  }
 };
 
 template <class T>
@@ -74,57 +79,104 @@ struct LargestMagnitude : Magnitudes<T> {
   }
 };
 
-template <class T>
-[[gnu::noinline]] Vec<T> gather(Vector<const T> x, Index first, Index count) {
-  T elements[lanes<T>] = {};
-  for (Index i = 0; i < count; ++i) {
-    elements[i] = x[first + i];
-  }
-  return load(elements);
-}
-
-/// Applies `add(total, i)` over a range: short runs in sequence, and those as a balanced tree.
-template <class Reduction, class Add>
-Reduction::Total tree(Index first, Index count, const Add& add) {
+/// A leaf of the tree: a short run of contiguous elements, added in several chains.
+template <class T, class Reduction, class... Pointers>
+[[gnu::flatten, gnu::noinline]] Vec<T> reduce_run(Index size, Pointers... x) {
   using Total = Reduction::Total;
   constexpr int chains = Reduction::chains;
-  if (count > chains * reduction_run) {
-    // Left before right, so that memory is read in the order that prefetchers expect.
-    const Index half = round_up(count / 2, chains * reduction_run);
-    const Total left = tree<Reduction>(first, half, add);
-    return Reduction::combine(left, tree<Reduction>(first + half, count - half, add));
-  }
-  Total totals[chains];
+  Total totals[2 * chains];
   unroll<chains>([&](int i) { totals[i] = Total{}; });
-  const Index end = first + count;
-  for (; first + chains <= end; first += chains) {
-    unroll<chains>([&](int i) { totals[i] = add(totals[i], first + i); });
+  for (; size >= chains * lanes<T>; size -= chains * lanes<T>, ((x += chains * lanes<T>), ...)) {
+    unroll<chains>(
+        [&](int i) { totals[i] = Reduction::add(totals[i], load(x + i * lanes<T>)...); });
   }
-  for (; first < end; ++first) {
-    totals[chains - 1] = add(totals[chains - 1], first);
-  }
+  for_each_vector<T>(size, [&](Index i, auto access) {
+    totals[chains - 1] = Reduction::add(totals[chains - 1], access.load(x + i)...);
+  });
   // Each pair's sum queues behind the others, which makes a balanced tree.
-  Total queue[2 * chains];
-  unroll<chains>([&](int i) { queue[i] = totals[i]; });
   unroll<chains - 1>(
-      [&](int i) { queue[chains + i] = Reduction::combine(queue[2 * i], queue[2 * i + 1]); });
-  return queue[2 * chains - 2];
+      [&](int i) { totals[chains + i] = Reduction::combine(totals[2 * i], totals[2 * i + 1]); });
+  return Reduction::finish(totals[2 * chains - 2]);
+}
+
+template <class T, class Reduction>
+constexpr Index run_length = Reduction::chains * reduction_run * lanes<T>;
+
+template <class T, class Reduction, class... Operands>
+[[gnu::noinline]] Vec<T> reduce_strided_run(Index first, Index count, const Operands&... x) {
+  Vec<T> buffers[sizeof...(x)][Reduction::chains * reduction_run];
+  int used = 0;
+  const auto gather = [&](Vector<const T> source) -> const T* {
+    T* buffer = reinterpret_cast<T*>(buffers[used++]);
+    for (Index i = 0; i < count; ++i) {
+      std::memcpy(static_cast<void*>(buffer + i), &source[first + i], sizeof(T));
+    }
+    return buffer;
+  };
+  return reduce_run<T, Reduction>(count, gather(x)...);
 }
 
 template <class T, class Reduction, class... Operands>
-Vec<T> reduce_range(Index first, Index count, Operands... x) {
-  using Total = Reduction::Total;
-  const Index whole = count / lanes<T>;
-  const Index rest = count % lanes<T>;
-  const auto at = [first](Index vector) { return first + vector * lanes<T>; };
-  if (const bool packed = ((x.stride == 1) && ...); packed) {
-    const Total total = tree<Reduction>(
-        0, whole, [=](Total sum, Index v) { return Reduction::add(sum, load(x.data + at(v))...); });
-    return Reduction::finish(Reduction::add(total, Part<T>(rest).load(x.data + at(whole))...));
+Vec<T> reduce_range(Index first, Index count, const Operands&... x) {
+  if (count <= run_length<T, Reduction>) {
+    const bool packed = ((x.stride == 1) && ...);
+    return packed ? reduce_run<T, Reduction>(count, x.data + first...)
+                  : reduce_strided_run<T, Reduction>(first, count, x...);
   }
-  return Reduction::finish(tree<Reduction>(0, divide_up(count, lanes<T>), [=](Total sum, Index v) {
-    return Reduction::add(sum, gather(x, at(v), v < whole ? lanes<T> : rest)...);
-  }));
+  // Left before right, so that memory is read in the order that prefetchers expect.
+  const Index half = round_up(count / 2, run_length<T, Reduction>);
+  const Vec<T> left = reduce_range<T, Reduction>(first, half, x...);
+  return Reduction::combine(left, reduce_range<T, Reduction>(first + half, count - half, x...));
+}
+
+template <class T>
+struct Rows {
+  const T* data;
+  Index stride;
+};
+
+/// A leaf of the tree below: a few rows, added in four chains.
+template <class T, class Reduction, class... Operands>
+[[gnu::flatten, gnu::noinline]] void reduce_rows(Index count, Index columns, T* out,
+                                                 Operands... x) {
+  for_each_vector<T>(columns, [&](Index j, auto access) {
+    typename Reduction::Total totals[4];
+    unroll<4>([&](int chain) { totals[chain] = typename Reduction::Total{}; });
+    const auto add = [&](int chain, Index i) {
+      totals[chain] = Reduction::add(totals[chain], access.load(x.data + i * x.stride + j)...);
+    };
+    Index i = 0;
+    for (; i + 4 <= count; i += 4) {
+      unroll<4>([&](int chain) { add(chain, i + chain); });
+    }
+    for (; i < count; ++i) {
+      add(3, i);
+    }
+    store(out + j, Reduction::finish(Reduction::combine(Reduction::combine(totals[0], totals[1]),
+                                                        Reduction::combine(totals[2], totals[3]))));
+  });
+}
+
+/// Many items side by side, with lanes across them: the columns of each `x`. The totals go in the
+/// first row of `totals`, whose other rows hold one partial result for each level of the tree.
+template <class T, class Reduction, class... Operands>
+void reduce_columns(Index first, Index count, Matrix<T> totals, const Operands&... x) {
+  // Long rows are each a stream for the prefetchers, so a leaf takes few of them.
+  const bool short_rows = ((std::abs(x.row_stride) * Index{sizeof(T)} <= narrow_row_bytes) && ...);
+  const Index leaf = short_rows ? 4 * reduction_run : reduction_run;
+  T* own = totals.data;
+  if (count <= leaf) {
+    reduce_rows<T, Reduction>(count, totals.columns, own,
+                              Rows<T>{x.data + first * x.row_stride, x.row_stride}...);
+    return;
+  }
+  const Index half = round_up(count / 2, leaf);
+  reduce_columns<T, Reduction>(first, half, totals, x...);
+  reduce_columns<T, Reduction>(first + half, count - half, totals.row_range(1, totals.rows - 1),
+                               x...);
+  for (Index j = 0; j < totals.columns; j += lanes<T>) {
+    store(own + j, Reduction::combine(load(own + j), load(own + totals.row_stride + j)));
+  }
 }
 
 /// One item, with lanes along its elements.
@@ -178,17 +230,18 @@ void reduce(const Call& call, const Finish& finish, Batches... x) {
     }
     return;
   }
-  for (Index first = 0; first < call.batch_count(); first += lanes<T>) {
-    const Index count = std::min(lanes<T>, call.batch_count() - first);
-    const Part<T> part(count);
-    T totals[lanes<T>];
-    [&](auto... columns) {
-      store(totals, Reduction::finish(tree<Reduction>(0, size, [=](Reduction::Total sum, Index i) {
-              return Reduction::add(sum, part.load(&columns[i])...);
-            })));
-    }(x[first]...);
-    for (Index lane = 0; lane < count; ++lane) {
-      finish(first + lane, totals[lane]);
+  constexpr Index most = reduced_row_bytes / sizeof(T);
+  Scratch scratch(call);
+  const Matrix<T> totals = padded_matrix<T>(
+      scratch, std::bit_width(static_cast<std::uint64_t>(size / reduction_run)) + 1,
+      std::min(most, call.batch_count()));
+  for (Index first = 0; first < call.batch_count(); first += most) {
+    const Index count = std::min(most, call.batch_count() - first);
+    reduce_columns<T, Reduction>(
+        0, size, totals.column_range(0, count),
+        Matrix<const T>{x[first].data, size, count, x[first].stride, 1}...);
+    for (Index item = 0; item < count; ++item) {
+      finish(first + item, totals(0, item));
     }
   }
 }
@@ -198,7 +251,9 @@ struct Assessed {
   static Rejection assess(const Call& call, hf_assessment& needs) {
     needs.work = streaming_work<T>(Inputs * call.extent(0, 0)) + 8;
     if (runs_across(call, Inputs)) {
-      needs.batch_grain = 4 * lanes<T>;
+      // Long stretches of each row, but enough of them to share out.
+      needs.batch_grain = std::min<Index>(reduced_row_bytes / sizeof(T),
+                                          round_up(divide_up(call.batch_total(), 8), 4 * lanes<T>));
     } else {
       needs.threads = call.extent(0, 0) * Inputs * Index{sizeof(T)} / task_bytes;
     }

@@ -106,6 +106,9 @@ inline constexpr Index cholesky_leaf_size = 48;
 /// Vectors that a reduction adds in sequence, in each of its sums, before sums meet in a tree.
 inline constexpr Index reduction_run = 16;
 
+/// Columns are summed this much of a row at a time: a page, which is as far as prefetchers go.
+inline constexpr Index reduced_row_bytes = 4096;
+
 /// A leading dimension for scratch: whole vectors, but never a stride that maps a column to only a
 /// few cache sets.
 template <class T>

@@ -16,10 +16,11 @@ template <class T, int Rows>
   Vec<T> sums[Rows][2];
   unroll<Rows>([&](int i) { sums[i][0] = sums[i][1] = Vec<T>{}; });
   const auto step = [&](Index k, int half, auto access) {
-    const Vec<T> factor = access.load(x + k);
+    const Vec<T> factor = in_register(access.load(x + k));
     unroll<Rows>([&](int i) {
-      const Vec<T> row = access.load(a.data + i * a.row_stride + k);
+      Vec<T> row = access.load(a.data + i * a.row_stride + k);
       if constexpr (is_complex<T>) {
+        row = in_register(row);
         sums[i][0] = multiply_add(row, real_parts(factor), sums[i][0]);
         sums[i][1] = multiply_add(row, imaginary_parts(factor), sums[i][1]);
       } else {
@@ -71,7 +72,7 @@ template <class T, int Columns>
   for_each_vector<T>(a.rows, [&](Index i, auto access) {
     Vec<T> sum = load(sums + i);
     unroll<Columns>([&](int j) {
-      sum = factors[j].add_to(sum, access.load(a.data + j * a.column_stride + i));
+      sum = factors[j].add_to(sum, in_register(access.load(a.data + j * a.column_stride + i)));
     });
     store(sums + i, sum);
   });

@@ -116,6 +116,13 @@ def test_inner_conjugates_its_first_operand_and_broadcasts(context, dtype):
         assert_close(hf.inner(left, y, context=context), (wide(x).conj() * y).sum(-1), n=37)
 
 
+@pytest.mark.parametrize("shape", [(16, 9000), (17, 35), (33, 1030), (257, 70), (4097, 3)])
+def test_columns_are_summed_side_by_side(context, dtype, shape):
+    x = np.round(8 * random(shape, dtype))
+    assert np.array_equal(hf.sum(x, axis=0, context=context), wide(x).sum(axis=0))
+    assert_close(hf.norm(x, axis=0, context=context), np.linalg.norm(wide(x), axis=0))
+
+
 @pytest.mark.parametrize("n", [1, 37, 1000, 100_003])
 def test_a_vectors_inner_product_with_itself_is_exactly_real(context, dtype, n):
     x = random((n, 3), dtype)
