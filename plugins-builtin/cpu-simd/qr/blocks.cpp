@@ -39,6 +39,13 @@ void ReflectorBlock<T>::start(Conjugable<T> source, const Call& call) const {
 }
 
 template <class T>
+void ReflectorBlock<T>::mirror() const {
+  if (by_rows.data != by_columns.data) {
+    copy_matrix<T>(by_columns, by_rows);
+  }
+}
+
+template <class T>
 void ReflectorBlock<T>::extend_triangle(Index first, Index j, T tau, const T* dots) const {
   const Multiplier<T> scale(-tau);
   for (Index i = first / lanes<T> * lanes<T>; i < j; i += lanes<T>) {
@@ -69,8 +76,8 @@ ReflectorBlocks<T>::ReflectorBlocks(Scratch& scratch, Index rows, Index count, I
   for (Index index = 0; index < size(); ++index) {
     const Index height = rows - index * width;
     const Index columns = std::min(width, count - index * width);
-    blocks_[index] = {padded_matrix<T>(scratch, columns, height).transposed(),
-                      scratch.matrix<T>(height, columns),
+    const Matrix<T> v = padded_matrix<T>(scratch, columns, height).transposed();
+    blocks_[index] = {v, size() == 1 ? v : scratch.matrix<T>(height, columns),
                       padded_matrix<T>(scratch, columns, columns).transposed()};
   }
 }
@@ -89,9 +96,30 @@ void ReflectorBlocks<T>::apply(const Call& call, bool adjoint, Matrix<T> c) cons
 
 template <class T>
 void ReflectorBlocks<T>::expand(const Call& call, Matrix<T> q) const {
+  if (size() == 1) {
+    expand_lone_block(call, q);
+    return;
+  }
   for_each_strip(call, q, width_, [&](const Call& task, Index first, Matrix<T> strip) {
     expand_strip(task, first, strip);
   });
+}
+
+template <class T>
+void ReflectorBlocks<T>::expand_lone_block(const Call& call, Matrix<T> q) const {
+  if (q.columns == 0) {
+    return;
+  }
+  const ReflectorBlock<T>& block = blocks_[0];
+  Scratch scratch(call);
+  const Matrix<T> weights = padded_matrix<T>(scratch, count_, q.columns);
+  clear(weights);
+  gemm(call, Update::Subtract, {block.t},
+       Conjugable<T>{block.by_columns.row_range(0, q.columns)}.adjoint(), weights);
+  gemm(call, Update::Assign, {block.by_columns}, {weights}, q);
+  for (Index j = 0; j < q.columns; ++j) {
+    q(j, j) += 1;
+  }
 }
 
 /// When its turn comes, a block finds the identity in its own columns, and zeros in its rows to the

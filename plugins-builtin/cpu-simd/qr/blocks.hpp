@@ -10,13 +10,16 @@ template <class T>
 struct ReflectorBlock {
   /// V with its ones and zeros. Zeros also pad each column to whole vectors.
   Matrix<T> by_columns;
-  /// V again, so that neither product has to pack it.
+  /// V again, so that neither product has to pack it. A lone block does without the copy.
   Matrix<T> by_rows;
   /// Upper triangular, with contiguous columns of whole vectors.
   Matrix<T> t;
 
   /// Copies `source` to `by_columns`, and clears the padding and T.
   void start(Conjugable<T> source, const Call& call) const;
+
+  /// Brings `by_rows` up to date.
+  void mirror() const;
 
   /// Fills column j of T from row `first` down. `dots[i]` is vᴴ vⱼ for reflector `first + i`.
   void extend_triangle(Index first, Index j, T tau, const T* dots) const;
@@ -42,6 +45,7 @@ class ReflectorBlocks {
   void expand(const Call& call, Matrix<T> q) const;
 
  private:
+  void expand_lone_block(const Call& call, Matrix<T> q) const;
   void expand_strip(const Call& call, Index first, Matrix<T> strip) const;
 
   Index count_;

@@ -12,6 +12,11 @@ class BlockedQr final : public Pipeline {
   BlockedQr(Matrix<T> a, T* tau, const ReflectorBlocks<T>& blocks)
       : a_(a), tau_(tau), blocks_(blocks) {}
 
+  void compute(const Call& call) const {
+    const Index rest = std::max<Index>(0, a_.columns - blocks_.size() * blocks_.width());
+    run(call, blocks_.size(), blocks_.size() + divide_up(rest, trailing_columns<T>));
+  }
+
   void factor(const Call& call, Index panel) const override {
     const ReflectorBlock<T> block = blocks_[panel];
     const Index count = block.t.rows;
@@ -21,7 +26,7 @@ class BlockedQr final : public Pipeline {
     const Matrix<T> r = scratch.matrix<T>(count, count);
     block.start({own}, call);
     PanelQr<T>(call, scratch, block, r).factor(0, count);
-    copy_matrix<T>(block.by_columns, block.by_rows);
+    block.mirror();
     copy_matrix<T>(block.by_rows, own);
     for (Index i = 0; i < count; ++i) {
       copy(r.row(i).from(i), own.row(i).from(i));
@@ -38,8 +43,11 @@ class BlockedQr final : public Pipeline {
 
  private:
   Matrix<T> columns(Index panel, Index block) const {
-    const Matrix<T> rest = a_.from(panel * blocks_.width(), block * blocks_.width());
-    return rest.column_range(0, std::min(rest.columns, blocks_.width()));
+    const Index panels = std::min(block, blocks_.size());
+    const Matrix<T> rest = a_.from(
+        panel * blocks_.width(), panels * blocks_.width() + (block - panels) * trailing_columns<T>);
+    return rest.column_range(
+        0, std::min(rest.columns, block < blocks_.size() ? blocks_.width() : trailing_columns<T>));
   }
 
   Matrix<T> a_;
@@ -52,9 +60,8 @@ class BlockedQr final : public Pipeline {
 template <class T>
 ReflectorBlocks<T> factor_in_blocks(const Call& call, Scratch& scratch, Matrix<T> a, T* tau) {
   const Index count = std::min(a.rows, a.columns);
-  const ReflectorBlocks<T> blocks(scratch, a.rows, count, reflector_block(a));
-  BlockedQr<T>(a, tau, blocks)
-      .run(for_reflections(call, count, a), blocks.size(), divide_up(a.columns, blocks.width()));
+  const ReflectorBlocks<T> blocks(scratch, a.rows, count, reflector_block<T>(a.rows, a.columns));
+  BlockedQr<T>(a, tau, blocks).compute(for_reflections(call, count, a));
   return blocks;
 }
 

@@ -11,6 +11,7 @@ namespace {
 template <class T>
 Real<T> largest_part_of(Matrix<T> a) {
   using Ints = IntVec<T>;
+  a = a.column_stride == 1 ? a : a.transposed();
   const auto larger = [](Ints x, Ints y) { return x > y ? x : y; };
   // Non-negative floats, NaN included, are ordered like their bits.
   Ints largest{};
@@ -29,12 +30,22 @@ void rescale(Vector<T> x, int shift) {
   }
 }
 
-/// Leaves the compact form in `work`, which has contiguous rows, and fills `q` unless it has no
+/// Updates run along rows, but a matrix that is a single panel has none.
+template <class T>
+Matrix<T> working_matrix(Scratch& scratch, Conjugable<T> a) {
+  return a.columns() <= reflector_block<T>(a.rows(), a.columns())
+             ? padded_matrix<T>(scratch, a.columns(), a.rows()).transposed()
+             : padded_matrix<T>(scratch, a.rows(), a.columns());
+}
+
+/// Leaves the compact form in `work`, and fills `q` unless it has no
 /// columns. A matrix that is not finite gives NaN.
 template <class T>
 void decompose(const Call& call, Conjugable<T> a, Matrix<T> work, T* tau, Matrix<T> q) {
   const Index count = std::min(work.rows, work.columns);
-  copy_matrix<T>(call, a, work);
+  copy_matrix<T>(
+      work.rows * work.columns * Index{sizeof(T)} > threaded_copy_bytes ? call : call.serial(), a,
+      work);
   const Real<T> largest = largest_part_of(work);
   if (!std::isfinite(largest)) {
     fill(work, not_a_number<T>);
@@ -43,7 +54,7 @@ void decompose(const Call& call, Conjugable<T> a, Matrix<T> work, T* tau, Matrix
     return;
   }
   const int shift = common::shift_into_range(largest, common::Problem::Qr);
-  for (Index i = 0; i < work.rows; ++i) {
+  for (Index i = 0; shift != 0 && i < work.rows; ++i) {
     rescale(work.row(i), shift);
   }
   Scratch scratch(call);
@@ -70,10 +81,10 @@ template <class T>
 struct Qr : Decomposition<T, 2> {
   static void run(const Call& call, Conjugable<T> a, Matrix<T> q, Matrix<T> r) {
     Scratch scratch(call);
-    const Matrix<T> work = padded_matrix<T>(scratch, a.rows(), a.columns());
+    const Matrix<T> work = working_matrix(scratch, a);
     decompose(call, a, work, scratch.array<T>(std::min(work.rows, work.columns)), q);
     for (Index i = 0; i < r.rows; ++i) {
-      std::fill_n(&work(i, 0), std::min(i, work.columns), T{});
+      fill(work.row(i).segment(0, std::min(i, work.columns)), T{});
     }
     copy_matrix<T>(call, {work.row_range(0, r.rows)}, r);
   }
@@ -88,7 +99,7 @@ template <class T>
 struct QrCompact : Decomposition<T, 1> {
   static void run(const Call& call, Conjugable<T> a, Matrix<T> h, Contiguous<T> tau) {
     Scratch scratch(call);
-    const Matrix<T> work = padded_matrix<T>(scratch, a.rows(), a.columns());
+    const Matrix<T> work = working_matrix(scratch, a);
     decompose(call, a, work, tau.data, {});
     copy_matrix<T>(call, {work}, h.transposed());
   }

@@ -28,11 +28,13 @@ void dot_columns(Matrix<T> a, Matrix<T> b, Matrix<T> out) {
   for (Index j = 0; j < b.columns;) {
     const bool pair = j + 2 <= b.columns && a.columns % (tall / 2) == 0;
     for (Index i = 0; i < a.columns;) {
-      const bool whole = i + tall <= a.columns;
-      (pair    ? dot_tile<T, tall / 2, 2>
-       : whole ? dot_tile<T, tall, 1>
-               : dot_tile<T, 1, 1>)(a.from(0, i), b.from(0, j), out.from(i, j));
-      i += pair ? tall / 2 : whole ? tall : 1;
+      const Index left = a.columns - i;
+      const Index rows = !pair && left >= tall ? tall : left >= tall / 2 ? tall / 2 : 1;
+      (pair           ? dot_tile<T, tall / 2, 2>
+       : rows == tall ? dot_tile<T, tall, 1>
+       : rows > 1     ? dot_tile<T, tall / 2, 1>
+                      : dot_tile<T, 1, 1>)(a.from(0, i), b.from(0, j), out.from(i, j));
+      i += rows;
     }
     j += pair ? 2 : 1;
   }

@@ -66,7 +66,7 @@ ReflectorBlocks<T> gather(const Call& call, Scratch& scratch, Reflectors<T> q, I
     for (Index j = 0; j < v.columns; ++j) {
       *std::fill_n(&v(0, j), j, T{}) = 1;
     }
-    copy_matrix<T>(v, block.by_rows);
+    block.mirror();
     Scratch own(task);
     const Matrix<T> dots = padded_matrix<T>(own, v.columns, v.columns).transposed();
     gemm(task, Update::Assign, Conjugable<T>{block.by_rows}.adjoint(), {v}, dots);
@@ -96,14 +96,15 @@ void apply_reflectors(const Call& call, std::type_identity_t<Reflectors<T>> q, M
   }
   const Call limited = for_reflections(call, q.vectors.columns, c);
   Scratch scratch(call);
-  gather(limited, scratch, q, reflector_block(c)).apply(limited, q.inverted, c);
+  gather(limited, scratch, q, reflector_block<T>(c.rows, c.columns)).apply(limited, q.inverted, c);
 }
 
 template <class T>
 void form_q(const Call& call, std::type_identity_t<Reflectors<T>> q, Matrix<T> out) {
   const Call limited = for_reflections(call, q.vectors.columns, out);
   Scratch scratch(call);
-  const ReflectorBlocks<T> blocks = gather(limited, scratch, q, reflector_block(out));
+  const ReflectorBlocks<T> blocks =
+      gather(limited, scratch, q, reflector_block<T>(out.rows, out.columns));
   if (q.inverted) {
     set_identity(out);
     blocks.apply(limited, true, out);

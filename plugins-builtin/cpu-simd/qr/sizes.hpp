@@ -7,14 +7,21 @@ namespace simd {
 /// Panels up to this width are factored a column at a time.
 inline constexpr Index qr_leaf_columns = 8;
 
-/// Reflectors that are applied at once to `c`. More make the products faster, but their triangle is
-/// extra work that only a large matrix repays.
+/// Reflectors that are applied at once to a matrix. More make the products faster, but their
+/// triangle is extra work that only a large matrix repays.
 template <class T>
-constexpr Index reflector_block(Matrix<T> c) {
-  const Index size = std::min(c.rows, c.columns);
+constexpr Index reflector_block(Index rows, Index columns) {
+  const Index size = std::min(rows, columns);
   const Index width = size <= 256 ? 16 : size <= 768 ? 24 : size <= 1536 ? 48 : 96;
   return round_up(width, tile_columns<T>);
 }
+
+/// The columns of a wide matrix that never become a panel are updated in blocks of this many.
+template <class T>
+inline constexpr Index trailing_columns = 32 * lanes<T>;
+
+/// A smaller matrix is copied by the thread that goes on to scan it, and so finds it in its cache.
+inline constexpr Index threaded_copy_bytes = 8 << 20;
 
 /// Vector multiply-adds below which moving blocks between caches costs what a second thread gains.
 inline constexpr double threaded_reflection_work = 1e5;

@@ -41,7 +41,18 @@ def on_any_threads(backend, function, *operands, **options):
 
 
 @pytest.mark.parametrize(
-    "shape", [(17, 17), (67, 67), (331, 331), (700, 45), (45, 2500), (150, 97)]
+    "shape",
+    [
+        (17, 17),
+        (67, 67),
+        (331, 331),
+        (700, 45),
+        (45, 2500),
+        (300, 5),
+        (5, 300),
+        (3, 9000),
+        (150, 97),
+    ],
 )
 def test_qr(backend, dtype, shape):
     a = random(shape, dtype)
