@@ -8,8 +8,13 @@ namespace simd::stacks {
 
 /// Overwrites `l` with its factor, reading the lower triangle.
 template <class T, class Size>
-[[gnu::noinline]] void factor_lanes(Across<T>* l, Size n) {
+[[gnu::noinline]] void factor_lanes(Across<T>* l, Size n, Lookahead input, Lookahead output) {
+  constexpr bool any_size = std::is_same_v<Size, Index>;
   for (Index j = 0; j < n; ++j) {
+    if constexpr (any_size) {
+      input.request_share();
+      output.request_share();
+    }
     Vec<T> pivot = l[j * n + j].re;
     for (Index k = 0; k < j; ++k) {
       pivot -= squared_size(l[j * n + k]);
@@ -18,7 +23,7 @@ template <class T, class Size>
       common::fail_indefinite(j);
     }
     const Vec<T> root = square_root(pivot);
-    in_blocks<std::is_same_v<Size, Index> ? column_block : 1>(
+    in_blocks<any_size ? column_block : 1>(
         j + 1, n, [&]<int Height>(Index i) __attribute__((always_inline)) {
           Across<T> sums[Height];
           unroll<Height>([&](int r) { sums[r] = l[(i + r) * n + j]; });
@@ -51,7 +56,9 @@ struct Cholesky {
     const Route<T> factors(out, l);
     for_each_group<T>(call, [&](Group group) {
       matrices.gather(group);
-      with_size(n, [l](auto size) { factor_lanes(l, size); });
+      with_size(n, [&](auto size) {
+        factor_lanes(l, size, matrices.lookahead(group), factors.lookahead(group));
+      });
       factors.scatter(group);
     });
   }

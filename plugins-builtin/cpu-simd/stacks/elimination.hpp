@@ -48,7 +48,7 @@ struct Solve {
     for_each_group<T>(call, [&](Group group) {
       matrices.gather(group);
       sides.gather(group);
-      system.solve();
+      system.solve(matrices.lookahead(group), sides.lookahead(group));
       solutions.scatter(group);
       group.for_marked(system.unusual, [&](Index item) {
         copy_matrix<T>(call, b[item], x[item]);
@@ -68,6 +68,8 @@ struct Solve {
 
 template <class T>
 struct Invert {
+  static constexpr int rank = stack_rank;
+
   static void run(const Call& call, Batch<Conjugable<T>> a, Batch<Matrix<T>> inverse) {
     const Index n = call.extent(0, 0);
     Scratch scratch(call);
@@ -77,7 +79,7 @@ struct Invert {
     for_each_group<T>(call, [&](Group group) {
       matrices.gather(group);
       set_identities(system.b);
-      system.solve();
+      system.solve(matrices.lookahead(group), inverses.lookahead(group));
       inverses.scatter(group);
       group.for_marked(system.unusual, [&](Index item) {
         set_identity(inverse[item]);
@@ -93,6 +95,8 @@ struct Invert {
 
 template <class T>
 struct Determinant {
+  static constexpr int rank = stack_rank;
+
   static void run(const Call& call, Batch<Conjugable<T>> a, Batch<T&> out) {
     const Index n = call.extent(0, 0);
     Scratch scratch(call);
@@ -100,7 +104,7 @@ struct Determinant {
     const Route<T> matrices(call.view(0), system.a);
     for_each_group<T>(call, [&](Group group) {
       matrices.gather(group);
-      system.solve();
+      system.solve(matrices.lookahead(group), {});
       IntVec<T> unusual = system.unusual;
       Across<T> product = choose(system.odd_swaps, -system.a(0, 0), system.a(0, 0));
       for (Index k = 1; k < n; ++k) {

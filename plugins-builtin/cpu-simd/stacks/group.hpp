@@ -29,6 +29,20 @@ void for_each_group(const Call& call, const Body& body) {
   }
 }
 
+/// Memory that a later group needs. Requested a share at each step of the arithmetic, it arrives
+/// meanwhile; requested all at once, it would have to be waited for.
+struct Lookahead {
+  const char* next = nullptr;
+  Index share = 0;
+
+  [[gnu::always_inline]] void request_share() {
+    for (Index offset = 0; offset < share; offset += cache_line_bytes) {
+      __builtin_prefetch(next + offset);
+    }
+    next += share;
+  }
+};
+
 /// Accepts a stack whose kernel keeps `elements` numbers in each lane.
 template <class T>
 Rejection accept_stack(hf_assessment& needs, Index elements) {

@@ -72,8 +72,8 @@ template <class T>
 
 /// Applies a function of vectors to the real parts, and to the imaginary ones if there are any.
 template <class T, class Function, class... Others>
-[[gnu::always_inline]] inline Across<T> by_parts(const Function& function, Across<T> x,
-                                                 Others... others) {
+[[gnu::always_inline]] inline Across<T> by_parts(const Function& function, const Across<T>& x,
+                                                 const Others&... others) {
   if constexpr (is_complex<T>) {
     return {function(x.re, others.re...), function(x.im, others.im...)};
   } else {
@@ -83,32 +83,32 @@ template <class T, class Function, class... Others>
 
 /// Loads an element once, where the compiler would read it again for each use.
 template <class T>
-[[gnu::always_inline]] inline Across<T> in_registers(Across<T> x) {
+[[gnu::always_inline]] inline Across<T> in_registers(const Across<T>& x) {
   return by_parts([](Vec<T> part) { return rounded(part); }, x);
 }
 
 template <class T>
-[[gnu::always_inline]] inline Across<T> operator*(Across<T> x, Vec<T> factor) {
+[[gnu::always_inline]] inline Across<T> operator*(const Across<T>& x, Vec<T> factor) {
   return by_parts([factor](Vec<T> part) { return part * factor; }, x);
 }
 
 template <class T>
-[[gnu::always_inline]] inline Across<T> operator-(Across<T> x) {
+[[gnu::always_inline]] inline Across<T> operator-(const Across<T>& x) {
   return by_parts([](Vec<T> part) { return -part; }, x);
 }
 
 template <class T>
-[[gnu::always_inline]] inline Across<T> operator+(Across<T> x, Across<T> y) {
+[[gnu::always_inline]] inline Across<T> operator+(const Across<T>& x, const Across<T>& y) {
   return by_parts([](Vec<T> a, Vec<T> b) { return a + b; }, x, y);
 }
 
 template <class T>
-[[gnu::always_inline]] inline Across<T> operator-(Across<T> x, Across<T> y) {
+[[gnu::always_inline]] inline Across<T> operator-(const Across<T>& x, const Across<T>& y) {
   return by_parts([](Vec<T> a, Vec<T> b) { return a - b; }, x, y);
 }
 
 template <class T>
-[[gnu::always_inline]] inline Across<T> operator*(Across<T> x, Across<T> y) {
+[[gnu::always_inline]] inline Across<T> operator*(const Across<T>& x, const Across<T>& y) {
   if constexpr (is_complex<T>) {
     return {multiply_add(-x.im, y.im, x.re * y.re), multiply_add(x.im, y.re, x.re * y.im)};
   } else {
@@ -117,21 +117,24 @@ template <class T>
 }
 
 template <class T>
-[[gnu::always_inline]] inline Across<T> choose(IntVec<T> mask, Across<T> x, Across<T> y) {
+[[gnu::always_inline]] inline Across<T> choose(IntVec<T> mask, const Across<T>& x,
+                                               const Across<T>& y) {
   return by_parts([mask](Vec<T> a, Vec<T> b) { return mask < 0 ? a : b; }, x, y);
 }
 
 template <class T>
-[[gnu::always_inline]] inline Across<T> conjugated(Across<T> x) {
+[[gnu::always_inline]] inline Across<T> conjugated(const Across<T>& x) {
   if constexpr (is_complex<T>) {
-    x.im = -x.im;
+    return {x.re, -x.im};
+  } else {
+    return x;
   }
-  return x;
 }
 
 /// sum + a·b
 template <class T>
-[[gnu::always_inline]] inline Across<T> plus_product(Across<T> sum, Across<T> a, Across<T> b) {
+[[gnu::always_inline]] inline Across<T> plus_product(const Across<T>& sum, const Across<T>& a,
+                                                     const Across<T>& b) {
   if constexpr (is_complex<T>) {
     return {multiply_add(-a.im, b.im, multiply_add(a.re, b.re, sum.re)),
             multiply_add(a.im, b.re, multiply_add(a.re, b.im, sum.im))};
@@ -142,12 +145,13 @@ template <class T>
 
 /// sum - a·b
 template <class T>
-[[gnu::always_inline]] inline Across<T> minus_product(Across<T> sum, Across<T> a, Across<T> b) {
+[[gnu::always_inline]] inline Across<T> minus_product(const Across<T>& sum, const Across<T>& a,
+                                                      const Across<T>& b) {
   return plus_product(sum, -a, b);
 }
 
 template <class T>
-[[gnu::always_inline]] inline Vec<T> squared_size(Across<T> x) {
+[[gnu::always_inline]] inline Vec<T> squared_size(const Across<T>& x) {
   if constexpr (is_complex<T>) {
     return rounded(x.re * x.re) + rounded(x.im * x.im);
   } else {
@@ -157,7 +161,7 @@ template <class T>
 
 /// For a number whose square is in range.
 template <class T>
-[[gnu::always_inline]] inline Across<T> reciprocal(Across<T> x) {
+[[gnu::always_inline]] inline Across<T> reciprocal(const Across<T>& x) {
   if constexpr (is_complex<T>) {
     return {x.re / squared_size(x), -x.im / squared_size(x)};
   } else {
@@ -173,7 +177,7 @@ template <class V>
 
 /// max(|re|, |im|)
 template <class T>
-[[gnu::always_inline]] inline Vec<T> largest_part_of(Across<T> x) {
+[[gnu::always_inline]] inline Vec<T> largest_part_of(const Across<T>& x) {
   if constexpr (is_complex<T>) {
     return larger(absolute(x.re), absolute(x.im));
   } else {
@@ -198,7 +202,7 @@ template <class V>
 
 /// |re| + |im|
 template <class T>
-[[gnu::always_inline]] inline Vec<T> size_of(Across<T> x) {
+[[gnu::always_inline]] inline Vec<T> size_of(const Across<T>& x) {
   if constexpr (is_complex<T>) {
     return absolute(x.re) + absolute(x.im);
   } else {

@@ -158,6 +158,8 @@ void sandwich(const Call& call, const hf_view* added, const hf_view& out) {
 
 template <class T>
 struct Sandwich {
+  static constexpr int rank = stack_rank;
+
   static void run(const Call& call, Batch<Conjugable<T>>, Batch<Conjugable<T>>, Batch<Matrix<T>>) {
     sandwich<T>(call, nullptr, call.view(2));
   }

@@ -27,7 +27,7 @@ void factor_qr(const Lanes<T>& a, Across<T>* tau) {
     tau[k] = reduce_first_column(a.from(k, k));
   }
   for (Index k = 0; scales && k < count; ++k) {
-    tau[k] = tau[k] * (factor / factor);
+    tau[k] = choose(largest <= huge<T>, tau[k], of_real<T>(factor));
     scale_by(a.block(k, k, 1, a.columns - k), 1 / factor);
   }
 }

@@ -9,7 +9,7 @@ namespace simd::stacks {
 /// LAPACK's signs. Leaves β in x[0], and the rest of v after it.
 template <class T>
 [[gnu::noinline]] Across<T> annihilate(Vector<Across<T>> x) {
-  const Across<T> first = x[0];
+  const Across<T>& first = x[0];
   Vec<T> rest = largest_part_of(first - of_real<T>(first.re));
   for (Index i = 1; i < x.size; ++i) {
     rest = larger(rest, largest_part_of(x[i]));

@@ -89,6 +89,12 @@ class Route {
     }
   }
 
+  /// The group after the next, in a share for each row. Items with gaps between them get none.
+  Lookahead lookahead(Group group) const {
+    const Real<T>* const start = data_ + (group.first + 2 * group_size<T>)*item_step_;
+    return {reinterpret_cast<const char*>(start), row_share_};
+  }
+
  private:
   /// A full group of packed items has code of its own, since the smallest cost less than the
   /// set-up.
@@ -107,6 +113,7 @@ class Route {
   Vec<T>* place_ = nullptr;
   Index place_line_step_ = 0;
   Index place_step_ = 0;
+  Index row_share_ = 0;
   bool conjugated_ = false;
   bool packed_ = false;
 };
@@ -131,6 +138,9 @@ template <class T>
   step_ = parts<T> * (length_ == 1 ? 1 : step);
   place_line_step_ = parts<T> * place.row_stride;
   place_step_ = parts<T> * place.column_stride;
+  if (view.batch_stride == place.rows * place.columns) {
+    row_share_ = group_size<T> * view.extents[1] * Index{sizeof(T)};
+  }
   packed_ = lines_ == 1 && step_ == parts<T> && place_step_ == parts<T> &&
             length_ * parts<T> >= chunk_size<Real<T>> && !conjugated_;
 }

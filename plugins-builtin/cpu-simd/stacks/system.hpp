@@ -1,7 +1,7 @@
 // Linear systems in lanes, with each lane choosing its own pivots.
 #pragma once
 
-#include "stacks/lanes.hpp"
+#include "stacks/group.hpp"
 
 namespace simd::stacks {
 
@@ -21,7 +21,7 @@ struct System {
       : a(lane_matrix<T>(scratch, size, size)), b(lane_matrix<T>(scratch, size, sides)) {}
 
   /// Leaves U in a, and the solution in b.
-  void solve();
+  void solve(Lookahead first, Lookahead second);
 
   Lanes<T> a;
   Lanes<T> b;
@@ -32,12 +32,12 @@ struct System {
 
  private:
   template <class Size, class Sides>
-  void solve(Size n, Sides r);
+  void solve(Size n, Sides r, Lookahead first, Lookahead second);
 };
 
 /// A true division, so that a row cancels its duplicate exactly.
 template <class T>
-[[gnu::always_inline]] inline Across<T> quotient(Across<T> x, Across<T> pivot) {
+[[gnu::always_inline]] inline Across<T> quotient(const Across<T>& x, const Across<T>& pivot) {
   if constexpr (is_complex<T>) {
     const Vec<T> denominator = squared_size(pivot);
     return {(rounded(x.re * pivot.re) + rounded(x.im * pivot.im)) / denominator,
@@ -146,7 +146,7 @@ struct Step {
 
 template <class T>
 template <class Size, class Sides>
-[[gnu::noinline]] void System<T>::solve(Size n, Sides r) {
+[[gnu::noinline]] void System<T>::solve(Size n, Sides r, Lookahead first, Lookahead second) {
   constexpr bool any_size = std::is_same_v<Size, Index>;
   Across<T>* const u = a.data;
   Across<T>* const x = b.data;
@@ -154,6 +154,10 @@ template <class Size, class Sides>
   IntVec<T> odd{};
   for_each_index(n, [&](Index k) __attribute__((always_inline)) {
     const Step<T, any_size> step(u + k * n + k, n, n - k);
+    if constexpr (any_size) {
+      first.request_share();
+      second.request_share();
+    }
     marked |= ~is_ordinary<T>(step.largest);
     odd ^= ~step.chosen[0];
     step.apply(u + k * n + k + 1, n, n - k, n - k - 1);
@@ -185,14 +189,14 @@ template <class Size, class Sides>
 }
 
 template <class T>
-void System<T>::solve() {
-  with_size(a.rows, [this]<class Size>(Size n) {
+void System<T>::solve(Lookahead first, Lookahead second) {
+  with_size(a.rows, [&]<class Size>(Size n) {
     if constexpr (!std::is_same_v<Size, Index>) {
       if (b.columns == 1) {
-        return solve(n, std::integral_constant<Index, 1>{});
+        return solve(n, std::integral_constant<Index, 1>{}, first, second);
       }
     }
-    solve(n, b.columns);
+    solve(n, b.columns, first, second);
   });
 }
 

@@ -6,6 +6,7 @@ import scipy.linalg
 
 import hyperfold as hf
 from support import (
+    BACKENDS,
     adjoint,
     assert_close,
     assert_small,
@@ -124,3 +125,16 @@ def test_the_first_failure_is_named_with_its_pivot(context, dtype):
     a[9, 2, 0] = np.nan
     for result in hf.inv(a, context=context), hf.det(a, context=context):
         assert np.flatnonzero(np.isnan(result).reshape(COUNT, -1).any(axis=1)).tolist() == [9]
+
+
+@pytest.mark.skipif(not any("simd" in name for name in BACKENDS), reason="no SIMD backend fits")
+@pytest.mark.parametrize("n", [2, 9, 16])
+def test_stacks_get_their_own_kernels_and_constant_scratch(dtype, n):
+    context = hf.Context(cpu_threads=2)
+    unary = hf.inv, hf.det, hf.cholesky, hf.eigh, hf.eigvalsh, hf.expm, hf.qr, hf.svd, hf.svdvals
+    binary = hf.solve, hf.matmul, hf.sandwich
+    stacks = [np.broadcast_to(np.eye(n, dtype=dtype), (count, n, n)) for count in (10**4, 10**5)]
+    for function in unary + binary:
+        short, long = (context.explain(function, *[a] * (1 + (function in binary))) for a in stacks)
+        assert "lanes" in short.kernel or "stacked" in short.kernel
+        assert (short.kernel, short.scratch_bytes) == (long.kernel, long.scratch_bytes)
