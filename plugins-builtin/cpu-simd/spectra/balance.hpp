@@ -6,9 +6,10 @@
 namespace simd::spectra {
 
 /// Permutes a workspace so that eigenvalues which can be read off its diagonal come first and last,
-/// where iteration leaves them exact. Index i of the result was index `order[i]`.
+/// where iteration leaves them exact. Index i of the result was index `order[i]`. Returns
+/// whether that made it triangular.
 template <class T>
-void isolate_eigenvalues(const Call& call, Matrix<T> a, Index* order) {
+bool isolate_eigenvalues(const Call& call, Matrix<T> a, Index* order) {
   const Index n = a.rows;
   Scratch scratch(call);
   auto* others = scratch.array<Index>(n);
@@ -35,6 +36,7 @@ void isolate_eigenvalues(const Call& call, Matrix<T> a, Index* order) {
       }
     }
   }
+  const bool triangular = front == back;
   for (Index i = 0; i < n; ++i) {
     if (!placed[i]) {
       order[front++] = i;
@@ -49,6 +51,7 @@ void isolate_eigenvalues(const Call& call, Matrix<T> a, Index* order) {
       }
     }
   }
+  return triangular;
 }
 
 /// Whether every row's sum of magnitudes is within a factor of two of its column's.

@@ -132,13 +132,12 @@ void solve_general(const Call& call, Matrix<const T> a, Vector<Complex<T>> value
   const auto load_matrix = [&] {
     copy_matrix<T>(call, {a}, work);
     const int shift = rescale(work, Shape::General, std::numeric_limits<R>::max_exponent / 5);
-    isolate_eigenvalues(call, work, order);
-    return shift;
+    return std::pair(shift, isolate_eigenvalues(call, work, order));
   };
-  const int shift = load_matrix();
+  const auto [shift, triangular] = load_matrix();
   const Vector<R> scales = scratch.vector<R>(n);
   fill(scales, 1);
-  const bool scaled = !is_balanced(call, work) && common::balance(work, scales);
+  const bool scaled = !triangular && !is_balanced(call, work) && common::balance(work, scales);
 
   Eigenpairs<T> pairs{scratch.array<Complex<T>>(n), 0, padded_matrix<T>(scratch, wanted, wanted)};
   pairs.find(call, work);

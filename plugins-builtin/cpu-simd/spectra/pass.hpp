@@ -75,7 +75,7 @@ class Pass {
   Pass(Scratch& scratch, Matrix<T> a) : a_(a), length_(padded_size<T>(a.rows)) {
     const Index spacing = padded<T>(length_);
     T* vectors = scratch.array<T>((7 + parts_for(a.rows * a.columns)) * spacing);
-    std::fill_n(vectors, 7 * spacing, T{});
+    std::fill_n(vectors, 8 * spacing, T{});
     for (T** vector : {&p, &alpha, &q, &beta, &u, &inner, &x, &y}) {
       *vector = std::exchange(vectors, vectors + spacing);
     }

@@ -48,6 +48,13 @@ template <class T>
   std::fill(out + std::max<Index>(0, first - 1) / pass_block<T> * pass_block<T>, out + first, T{});
 }
 
+/// Whether step k and the one before it reflect nothing, as in a matrix that is reduced already.
+/// Then no update is due and no product counts, so the pass can be left out.
+template <class T>
+bool is_idle(const T* tau, Index k) {
+  return tau[k] == T{} && (k == 0 || tau[k - 1] == T{});
+}
+
 /// A = Q T Qᴴ, for a workspace of Shape::Hermitian. Q's n − 1 reflectors start at row 1.
 template <class T>
 void reduce_to_tridiagonal(const Call& call, Matrix<T> a, const common::Band<Real<T>>& band,
@@ -67,7 +74,9 @@ void reduce_to_tridiagonal(const Call& call, Matrix<T> a, const common::Band<Rea
     const Reflection<T> reflection = reflect_column(a, k + 1, k, pass.u);
     band.beside[k] = reflection.beta;
     tau[k] = reflection.tau;
-    pass.template run<Product::Hermitian>(call, k + 1, k + 1);
+    if (!is_idle(tau, k)) {
+      pass.template run<Product::Hermitian>(call, k + 1, k + 1);
+    }
     for_vectors<T>(k + 1, n,
                    [&](Index i) { store(pass.y + i, load(pass.y + i) + load(pass.inner + i)); });
     const Real<T> quadratic = std::real(inner(pass.u, pass.y, k + 1, n));
@@ -94,12 +103,19 @@ void reduce_to_bidiagonal(const Call& call, Matrix<T> a, const common::Band<Real
     if (k + 1 == n) {
       break;
     }
-    pass.template run<Product::NextRow>(call, k, k + 1, left.tau);
+    const bool idle = is_idle(left_tau, k) && (k == 0 || right_tau[k - 1] == T{});
+    if (idle) {
+      for (Index j = k + 1; j < n; ++j) {
+        pass.x[j] = conjugate(a(k, j));
+      }
+    } else {
+      pass.template run<Product::NextRow>(call, k, k + 1, left.tau);
+    }
     // From the left, A loses u gᴴ with g in alpha.
     combine<T>(left.tau, pass.inner, 0, pass.inner, pass.alpha, k + 1, n);
 
     // The right reflector's vector v is x divided by `divisor`, after a leading 1. So the pass's
-    // product with x yields A v, unless x was so small that its terms underflowed.
+    // product with x yields A v, unless there was no pass or its terms underflowed.
     T* v = pass.beta;
     const T head = pass.x[k + 1];
     std::copy(pass.x + k + 2, pass.x + n, v + k + 2);
@@ -108,7 +124,7 @@ void reduce_to_bidiagonal(const Call& call, Matrix<T> a, const common::Band<Real
     right_tau[k] = right.tau;
     v[k + 1] = 1;
     T divisor = right.tau == T{} ? T{1} : head - right.beta;
-    if (abs1(divisor) < std::sqrt(tiny<R>)) {
+    if (right.tau != T{} && (idle || abs1(divisor) < std::sqrt(tiny<R>))) {
       divisor = 1;
       std::fill_n(pass.y, m, T{});
       for (Index j = k + 2; j < n; ++j) {
@@ -139,7 +155,9 @@ void reduce_to_hessenberg(const Call& call, Matrix<T> a, T* tau) {
       break;
     }
     tau[k] = reflect_column(a, k + 1, k, pass.u).tau;
-    pass.template run<Product::General>(call, 0, k + 1);
+    if (!is_idle(tau, k)) {
+      pass.template run<Product::General>(call, 0, k + 1);
+    }
     const T quadratic = inner(pass.u, pass.y, k + 1, n);
     combine<T>(tau[k], pass.inner, 0, pass.inner, pass.alpha, k + 1, n);
     combine<T>(tau[k], pass.y, -abs2(tau[k]) * quadratic, pass.u, pass.q, 0, n);

@@ -162,6 +162,15 @@ def test_rectangular_svd(context, dtype, shape, full):
     check_svd(a.T.copy(), context, full)
 
 
+def test_reduced_and_full_blocks_in_turn(context, dtype):
+    full = random((9, 9), dtype)
+    band = np.triu(np.tril(full.real, 1))
+    a = scipy.linalg.block_diag(band, full, np.eye(5), np.triu(full), band, full).astype(dtype)
+    check_eigh(a + adjoint(a), context)
+    check_svd(a, context)
+    check_eig(a, context)
+
+
 def test_rows_too_small_to_square(context, dtype):
     a = random((40, 40), dtype)
     a[:20] *= np.sqrt(np.finfo(dtype).tiny) / 1e3
