@@ -57,6 +57,7 @@ class BlockedLU {
 
 /// Factors a square matrix with contiguous rows in place. See BlockedLU::factor.
 template <class T>
+// NOLINTNEXTLINE(readability-non-const-parameter): `lu` writes the pivots.
 Index factor_lu(const Call& call, Matrix<T> a, Index* pivots) {
   const BlockedLU<T> lu(a, pivots);
   const Index zero_pivot = lu.factor(call, {a});
