@@ -91,7 +91,9 @@ struct Matmul {
   }
 
   static Rejection assess(const Call& call, hf_assessment& needs) {
-    return assess_product<T>(call, needs, 0);
+    return call.extent(1, 1) == 1 && call.extent(1, 0) > longest_stacked_vector
+               ? "the vector is long enough for the matrix-vector kernel"
+               : assess_product<T>(call, needs, 0);
   }
 
   static void in_lanes(const Call& call) {

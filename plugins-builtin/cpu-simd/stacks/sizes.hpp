@@ -31,6 +31,9 @@ inline constexpr Index most_sweeps_per_value = 30;
 inline constexpr int tile_height = 4;
 inline constexpr int tile_width = 2;
 
+/// A longer vector is better multiplied where it lies: at 256 that takes half the time.
+inline constexpr Index longest_stacked_vector = 64;
+
 /// A temporary that holds several items is this large, so that two of them stay in L1.
 inline constexpr Index temporary_bytes = most_elements * 16;
 

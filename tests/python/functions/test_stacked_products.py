@@ -24,7 +24,15 @@ def assert_equal(found, expected):
 
 def test_every_small_shape(context, dtype):
     shapes = [(m, k, n) for m in range(1, 18) for n in range(1, 18) for k in (1, 2, 11)]
-    for m, k, n in [*shapes, (16, 16, 16), (2, 100, 2), (60, 4, 4), (3, 5, 45)]:
+    for m, k, n in [
+        *shapes,
+        (16, 16, 16),
+        (2, 100, 2),
+        (3, 64, 1),
+        (3, 65, 1),
+        (60, 4, 4),
+        (3, 5, 45),
+    ]:
         a, b = integers((19, m, k), dtype), integers((19, k, n), dtype, 1)
         assert_equal(hf.matmul(a, b, context=context), a @ b)
 
