@@ -62,6 +62,8 @@ def with_a_context(path):
         names = runpy.run_path(path)
     finally:
         sys.modules["hyperfold"] = hf
+    if "context" in names:  # The file is about the backends that its own fixture chooses.
+        return {}
     return {
         name: staticmethod(test)
         for name, test in names.items()

@@ -33,13 +33,23 @@ struct Extract {
     T value{};
     if (exponent != Scaling::not_finite) {
       value = element_of(source, part, p);
-      value = exponent != 0 ? shifted(value, direction * exponent) : value;
+      const int shift = scaling.column_exponents != nullptr
+                            ? scaling.column_exponents[p.item * source.columns + p.column]
+                            : exponent;
+      value = shift != 0 ? shifted(value, direction * shift) : value;
+      value = part.drops_signs ? T(std::abs(real(value))) : value;
     } else if (direction <= 0 && !is_zero) {
       value = T(not_a_number<T>());
     }
     target.at(p.item, p.row, p.column) = value;
   }
 };
+
+template <class R>
+ANYWHERE int shift_within(R largest, int limit) {
+  const int exponent = largest > 0 ? std::ilogb(largest) : 0;
+  return (exponent > limit ? limit : exponent < -limit ? -limit : exponent) - exponent;
+}
 
 template <class T>
 struct FindScaling : Maximum<Real<T>> {
@@ -64,8 +74,23 @@ struct FindScaling : Maximum<Real<T>> {
       }
       return;
     }
-    const int exponent = largest > 0 ? std::ilogb(largest) : 0;
-    exponents[item] = (exponent > limit ? limit : exponent < -limit ? -limit : exponent) - exponent;
+    exponents[item] = shift_within(largest, limit);
+  }
+};
+
+template <class T>
+struct FindColumnScaling : Maximum<Real<T>> {
+  Stack<T> a;
+  int limit;
+  int* exponents;
+
+  ANYWHERE auto terms(Index index) const {
+    return [this, item = index / a.columns, j = index % a.columns](Index i) {
+      return largest_part(a(item, i, j));
+    };
+  }
+  ANYWHERE void finish(Index index, Real<T> largest) const {
+    exponents[index] = is_finite(largest) ? shift_within(largest, limit) : 0;
   }
 };
 
@@ -91,6 +116,16 @@ Scaling find_scaling(Job& job, const View& a, Part part, int limit, bool must_be
            FindScaling<T>{{}, a, part, limit, exponents, must_be_finite, faults});
   });
   return {exponents};
+}
+
+Scaling find_column_scaling(Job& job, const View& a, int limit) {
+  Scaling scaling = find_scaling(job, a, whole, limit, false);
+  int* const exponents = job.array<int>(job.count * a.columns());
+  with_number_type(a.dtype, [&]<class T>() {
+    reduce(job, job.count * a.columns(), a.rows(), FindColumnScaling<T>{{}, a, limit, exponents});
+  });
+  scaling.column_exponents = exponents;
+  return scaling;
 }
 
 void extract(Job& job, const View& source, const View& target, Part part, Scaling scaling) {

@@ -114,7 +114,7 @@ View form_q(Job& job, const View& reflectors, const View& tau, Index columns) {
 void qr(Job& job, QrForm form) {
   const View a = job[0];
   // The libraries may square elements for a column's length.
-  const Scaling scaling = find_scaling(job, a, whole, safe_exponent(a.dtype), false);
+  const Scaling scaling = find_column_scaling(job, a, safe_exponent(a.dtype));
   const View work = job.matrices(a.rows(), a.columns(), a.dtype);
   const View tau = job.vectors(std::min(a.rows(), a.columns()), a.dtype);
   extract(job, a, work, whole, scaling);
@@ -122,7 +122,8 @@ void qr(Job& job, QrForm form) {
     geqrf(job, work, tau);
   }
   if (form == QrForm::Compact) {
-    extract(job, work, job[1].transposed(), whole, {scaling.exponents, 0, -1});
+    extract(job, work, job[1].transposed(), whole,
+            {scaling.exponents, 0, -1, scaling.column_exponents});
     extract(job, tau, job[2], whole, scaling.unaffected());
     return;
   }

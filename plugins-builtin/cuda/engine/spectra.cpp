@@ -179,7 +179,8 @@ void svd(Job& job, bool with_vectors) {
   batched ? gesvdj_batched(job, p, values, u, right, mode_of(with_vectors))
           : gesvd(job, p, values, u, right);
   inspect_statuses(job, p.statuses);
-  extract(job, values, out_values, whole, p.scaling.undone());
+  // LAPACK's iteration can leave a negative zero.
+  extract(job, values, out_values, magnitudes, p.scaling.undone());
   if (with_vectors) {
     copy(job, corner(u, m, out_u.columns()), out_u);
     copy(job, batched ? right.adjoint() : right, out_vh);

@@ -25,8 +25,11 @@ struct Part {
   Side below = Side::Keep;
   Diagonal diagonal = Diagonal::Keep;
   Side above = Side::Keep;
+  /// For real numbers.
+  bool drops_signs = false;
 };
 inline constexpr Part whole{};
+inline constexpr Part magnitudes{.drops_signs = true};
 inline constexpr Part lower_part{Side::Keep, Diagonal::Keep, Side::Zero};
 inline constexpr Part upper_part{Side::Zero, Diagonal::Keep, Side::Keep};
 inline constexpr Part unit_lower_part{Side::Keep, Diagonal::One, Side::Zero};
@@ -43,8 +46,10 @@ struct Scaling {
   /// Below the diagonal and elsewhere: 1 to scale, -1 to undo it, and 0 to do neither.
   int below = 1;
   int others = 1;
+  /// If given, each item's columns have an exponent each, in place of the item's.
+  const int* column_exponents = nullptr;
 
-  Scaling undone() const { return {exponents, -1, -1}; }
+  Scaling undone() const { return {exponents, -1, -1, column_exponents}; }
   /// For a result that does not scale with the matrix.
   Scaling unaffected() const { return {exponents, 0, 0}; }
 };
@@ -54,6 +59,8 @@ inline int safe_exponent(hf_dtype dtype) { return sdk::real_dtype(dtype) == HF_F
 
 /// Finds the scaling after which no exponent in the part exceeds `limit` in magnitude.
 Scaling find_scaling(Job& job, const View& a, Part part, int limit, bool must_be_finite);
+/// The same for each column of a whole matrix, so that a small one keeps its digits.
+Scaling find_column_scaling(Job& job, const View& a, int limit);
 /// Writes a part of `source`, scaled, to all of `target`. Vectors count as columns.
 void extract(Job& job, const View& source, const View& target, Part part, Scaling scaling = {});
 void set_identity(Job& job, const View& target);
