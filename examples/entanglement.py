@@ -32,10 +32,6 @@ def ising_chain() -> NDArray[np.float64]:
     return -coupling - sum(on_sites({site: X}) for site in range(QUBITS))
 
 
-def all_up() -> State:
-    return np.eye(1, 2**QUBITS, dtype=complex)[0]
-
-
 def evolve(hamiltonian: NDArray[np.float64], state: State) -> tuple[State, list[float]]:
     """The last state, and the entropy of the chain's left half after each step."""
     propagator = hf.expm(hf.scale(hamiltonian, -1j * STEP))
@@ -46,20 +42,25 @@ def evolve(hamiltonian: NDArray[np.float64], state: State) -> tuple[State, list[
     return state, entropies
 
 
+def simulate() -> tuple[State, list[float], State, float]:
+    """What `evolve` gives; then the same state by way of the energy levels, and the lowest one."""
+    hamiltonian = ising_chain()
+    start = np.eye(1, 2**QUBITS, dtype=complex)[0]
+    energies, modes = hf.eigh(hamiltonian)
+    amplitudes = np.exp(-1j * STEP * STEPS * energies) * hf.matmul(modes, start, adjoint_a=True)
+    return *evolve(hamiltonian, start), hf.matmul(modes, amplitudes), energies[0]
+
+
 def main() -> None:
-    hamiltonian, start = ising_chain(), all_up()
-    state, entropies = evolve(hamiltonian, start)
+    state, entropies, from_levels, ground_energy = simulate()
     print("time  half-chain entropy")
     for tick, bits in enumerate(entropies, 1):
         print(f"{tick * STEP:4.2f}  {bits:.6f}")
     # The two halves of a pure state are equally entangled.
     assert abs(entropies[-1] - entropy(state, range(QUBITS // 2, QUBITS))) < 1e-9
-
-    # The same state by another route, and the ground energy from the chain's free fermions.
-    energies, modes = hf.eigh(hamiltonian)
-    amplitudes = np.exp(-1j * STEP * STEPS * energies) * hf.matmul(modes, start, adjoint_a=True)
-    assert hf.norm(state - hf.matmul(modes, amplitudes)) < 1e-10
-    assert abs(energies[0] - (1 - 1 / np.sin(np.pi / (4 * QUBITS + 2)))) < 1e-10
+    assert hf.norm(state - from_levels) < 1e-10
+    # The chain's free fermions give its ground energy in closed form.
+    assert abs(ground_energy - (1 - 1 / np.sin(np.pi / (4 * QUBITS + 2)))) < 1e-10
 
 
 if __name__ == "__main__":

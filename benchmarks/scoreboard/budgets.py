@@ -25,14 +25,14 @@ hyperfold.matmul(a, a)
 print(time.perf_counter() - start)
 """
 
-# The growth of the peak resident size, less the result. Small calls first bring in the code.
+# The growth of the peak resident size, less the result. A tiny call first loads the plug-ins.
 _MEMORY = """
 import re, sys, numpy, hyperfold
 def resident(field):
     return 1024 * int(re.search(field + r":\\s*(\\d+)", open("/proc/self/status").read())[1])
 function, shapes = getattr(hyperfold, sys.argv[1]), sys.argv[2:]
 operands = [numpy.random.default_rng(0).random([int(n) for n in s.split("x")]) for s in shapes]
-function(*(numpy.eye(300) for _ in operands))
+function(*(numpy.eye(8) for _ in operands))
 open("/proc/self/clear_refs", "w").write("5")
 before = resident("VmRSS")
 result = function(*operands)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import importlib
 import sys
 from collections.abc import Callable
@@ -55,10 +56,20 @@ def _regress(x: Any, y: Any, grid: Any) -> tuple[Any, ...]:
     return evidence, length, mean, np.sqrt(1 - np.einsum("ij,ij->j", explained, explained))
 
 
-def _evolve(hamiltonian: Any, state: Any) -> tuple[Any, Any]:
+def _simulate() -> tuple[Any, ...]:
     from scipy import linalg
 
     model = _example("entanglement")
+    sites = range(model.QUBITS)
+
+    def on_sites(operators: dict[int, Any]) -> Any:
+        return functools.reduce(np.kron, (operators.get(site, np.eye(2)) for site in sites))
+
+    coupling = sum(on_sites({site: model.Z, site + 1: model.Z}) for site in sites[:-1])
+    hamiltonian = -coupling - sum(on_sites({site: model.X}) for site in sites)
+    state = np.eye(1, len(hamiltonian), dtype=complex)[0]
+    energies, modes = np.linalg.eigh(hamiltonian)
+    amplitudes = np.exp(-1j * model.STEP * model.STEPS * energies) * (state @ modes)
     propagator = linalg.expm(-1j * model.STEP * hamiltonian)
     entropies = []
     for _ in range(model.STEPS):
@@ -67,7 +78,7 @@ def _evolve(hamiltonian: Any, state: Any) -> tuple[Any, Any]:
         weights = np.linalg.eigvalsh(halves @ halves.conj().T)
         weights = weights[weights > 1e-14]
         entropies.append(abs(weights @ np.log2(weights)))
-    return state, entropies
+    return state, entropies, modes @ amplitudes, energies[0]
 
 
 def _inputs(name: str) -> list[Any]:
@@ -84,14 +95,14 @@ def _inputs(name: str) -> list[Any]:
             return [*(normal(shape, np.float32).view(np.complex64) for shape in shapes), 0.1]
         case "gaussian_process":
             return [*model.observe(generator), model.GRID]
-    return [model.ising_chain(), model.all_up()]
+    return []
 
 
 _WAYS = {
     "kalman_tracks": ("step", _kalman_step),
     "mmse_detection": ("detect", _detect),
     "gaussian_process": ("regress", _regress),
-    "entanglement": ("evolve", _evolve),
+    "entanglement": ("simulate", _simulate),
 }
 
 

@@ -51,8 +51,8 @@ inline constexpr Index packed_rows = 96;
 /// Rows of A that stay packed, in L3, while all of B passes them.
 inline constexpr Index tall_slab_rows = 768;
 
-/// Halves are widened in square blocks between these sizes. Each element of a block then serves so
-/// many products that widening it costs a few percent.
+/// Halves are widened in blocks between these widths, and at least twice the lesser tall. Each
+/// element of a block then serves so many products that widening it costs a few percent.
 inline constexpr Index least_half_block = 128;
 inline constexpr Index most_half_block = 512;
 
@@ -85,23 +85,11 @@ inline constexpr Index task_bytes = 128 << 10;
 /// Enough tasks for a fast thread to relieve a slow one.
 inline constexpr Index tasks_per_thread = 4;
 
-/// Triangles up to this size are solved by substitution, and larger ones split around a product.
-inline constexpr Index substitution_rows = 24;
-
 /// Matrices up to this size are eliminated one element at a time.
 inline constexpr Index scalar_lu_size = 8;
 
 /// In a stack, matrices up to this size take a lane each. A group and its inverses then fill L1.
 inline constexpr Index largest_stacked_size = 16;
-
-/// Panels up to this width are factored a column at a time.
-inline constexpr Index panel_leaf_columns = 8;
-
-/// A wider panel makes the updates faster, but it is serial work that look-ahead has to hide.
-constexpr Index panel_columns(Index n) { return n <= 768 ? 64 : 128; }
-
-/// Blocks up to this size are Cholesky-factored a column at a time.
-inline constexpr Index cholesky_leaf_size = 48;
 
 /// Vectors that a reduction adds in sequence, in each of its sums, before sums meet in a tree.
 inline constexpr Index reduction_run = 16;

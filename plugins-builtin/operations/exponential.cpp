@@ -3,11 +3,16 @@
 // eigenvalues need, as for a badly balanced matrix, it does no harm: for a triangle two diagonals
 // of every square are known in closed form, and otherwise the identity is kept apart while it would
 // swamp the rest.
+#include "common/taylor.hpp"
 #include "operations.hpp"
-#include "taylor.hpp"
 
 namespace operations {
 namespace {
+
+using common::log_growth;
+using common::Taylor;
+using common::taylor_polynomials;
+using common::taylor_powers;
 
 /// Fewer squarings than this cannot lose enough to pay for keeping the identity apart.
 constexpr int many_squarings = 3;

@@ -4,7 +4,10 @@
 #define NPY_TARGET_VERSION NPY_1_25_API_VERSION
 #include <numpy/arrayobject.h>
 
+#include <optional>
+
 #include "dispatch/call_shape.hpp"
+#include "result_memory.hpp"
 
 namespace hyperfold::python {
 namespace {
@@ -25,7 +28,46 @@ PyArray_Descr* descriptor_of(DType dtype) {
   }
 }
 
+/// While this lives, new arrays get their memory from result_memory.hpp, unless the program has
+/// given NumPy an allocator of its own. Such an array owns its data like any other.
+class ResultAllocator {
+ public:
+  ResultAllocator() : previous_(py::reinterpret_steal<py::object>(PyDataMem_GetHandler())) {
+    static PyDataMem_Handler handler{
+        "hyperfold",
+        1,
+        {nullptr, [](void*, std::size_t bytes) { return take_result_memory(bytes); },
+         [](void*, std::size_t count, std::size_t size) { return std::calloc(count, size); },
+         [](void*, void* memory, std::size_t bytes) { return std::realloc(memory, bytes); },
+         [](void*, void* memory, std::size_t bytes) { return_result_memory(memory, bytes); }}};
+    static PyObject* const capsule = PyCapsule_New(&handler, "mem_handler", nullptr);
+    if (previous_.ptr() == PyDataMem_DefaultHandler) {
+      set(capsule);
+    }
+  }
+  ResultAllocator(const ResultAllocator&) = delete;
+  ResultAllocator& operator=(const ResultAllocator&) = delete;
+  ~ResultAllocator() {
+    if (previous_.ptr() == PyDataMem_DefaultHandler) {
+      set(previous_.ptr());
+    }
+  }
+
+ private:
+  /// Either allocator gives right results, so a failure to switch is not reported.
+  static void set(PyObject* handler) {
+    const py::error_scope pending;
+    const auto replaced = py::reinterpret_steal<py::object>(PyDataMem_SetHandler(handler));
+  }
+
+  py::object previous_;
+};
+
 py::object new_array(PyArray_Descr* descriptor, const Shape& shape, Tensor& tensor) {
+  std::optional<ResultAllocator> allocator;
+  if (tensor.size() * size_of(tensor.dtype) >= Index{least_kept_bytes}) [[unlikely]] {
+    allocator.emplace();
+  }
   PyObject* array = PyArray_NewFromDescr(&PyArray_Type, descriptor, static_cast<int>(shape.size()),
                                          shape.data(), nullptr, nullptr, 0, nullptr);
   if (array == nullptr) {

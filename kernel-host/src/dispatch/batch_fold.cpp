@@ -69,4 +69,21 @@ BatchFold::Run BatchFold::seek(Index first, Index end, Views& views) const {
   return run;
 }
 
+Index BatchFold::runs_in_step(Index first, Index end) const {
+  if (axes_.size() < 2 || first % inner_extent() != 0) {
+    return 1;
+  }
+  const Index extent = axes_[axes_.size() - 2].extent;
+  return std::clamp<Index>((end - first) / inner_extent(), 1,
+                           extent - first / inner_extent() % extent);
+}
+
+void BatchFold::step(Run& run, Views& views) const {
+  const Axis& axis = axes_[axes_.size() - 2];
+  run.position += axis.position_step;
+  for (std::size_t view = 0; view < view_count_; ++view) {
+    advance(views[view], axis.strides[view]);
+  }
+}
+
 }  // namespace hyperfold::detail

@@ -52,6 +52,11 @@ class BatchFold {
   /// or before item `end`.
   Run seek(Index first, Index end, Views& views) const;
 
+  /// How many runs from item `first` on, one at least, follow each other by a `step` and end by
+  /// item `end`. A step costs far less than a `seek`.
+  Index runs_in_step(Index first, Index end) const;
+  void step(Run& run, Views& views) const;
+
   /// Moves as many outer axes as fit to the front of every view's core axes. Positions then no
   /// longer refer to the caller's batch.
   void absorb_outer_axes(Views& views);

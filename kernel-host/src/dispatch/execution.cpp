@@ -179,17 +179,20 @@ Dispatch::Schedule Dispatch::schedule() const {
 }
 
 void Dispatch::run_piece(Index first, Index end, Index threads, FirstFailure& failure) const {
+  if (first == 0 && call_.fold.is_one_run()) {
+    run_stretch(call_.views, {end, 0, 1}, threads, failure);
+    return;
+  }
   while (first < end) {
-    Views moved;
-    BatchFold::Run run{end, 0, 1};
-    const bool at_origin = first == 0 && call_.fold.is_one_run();
-    if (!at_origin) {
-      moved = call_.views;
-      run = call_.fold.seek(first, end, moved);
+    Views views = call_.views;
+    BatchFold::Run run = call_.fold.seek(first, end, views);
+    for (Index left = call_.fold.runs_in_step(first, end);; call_.fold.step(run, views)) {
+      run_stretch(views, run, threads, failure);
+      first += run.count;
+      if (--left == 0) {
+        break;
+      }
     }
-    const Views& views = at_origin ? call_.views : moved;
-    first += run.count;
-    run_stretch(views, run, threads, failure);
   }
 }
 

@@ -5,6 +5,17 @@
 #include "platform/platform.hpp"
 
 namespace hyperfold::platform {
+namespace {
+
+void advise_inside(void* memory, std::size_t bytes, int advice) {
+  const std::size_t before = -reinterpret_cast<std::uintptr_t>(memory) % huge_page_size;
+  if (bytes >= before + huge_page_size) {
+    madvise(static_cast<std::byte*>(memory) + before,
+            (bytes - before) / huge_page_size * huge_page_size, advice);
+  }
+}
+
+}  // namespace
 
 void* map_pages(std::size_t bytes) {
   // Map one huge page too many, and trim to a huge page boundary. Besides sparing the TLB, huge
@@ -25,5 +36,11 @@ void* map_pages(std::size_t bytes) {
 }
 
 void unmap_pages(void* memory, std::size_t bytes) { munmap(memory, bytes); }
+
+void prefer_huge_pages(void* memory, std::size_t bytes) {
+  advise_inside(memory, bytes, MADV_HUGEPAGE);
+}
+
+void offer_pages(void* memory, std::size_t bytes) { advise_inside(memory, bytes, MADV_FREE); }
 
 }  // namespace hyperfold::platform

@@ -52,6 +52,11 @@ inline constexpr std::size_t huge_page_size = 2 << 20;
 void* map_pages(std::size_t bytes);
 void unmap_pages(void* memory, std::size_t bytes);
 
+/// Advice about the huge pages that lie wholly inside a block. The system may take offered pages
+/// back when it is short of memory, and then replaces their contents with zeros.
+void prefer_huge_pages(void* memory, std::size_t bytes);
+void offer_pages(void* memory, std::size_t bytes);
+
 /// Tells the CPU that this is a spin loop.
 inline void relax() {
 #if defined(__x86_64__)

@@ -272,7 +272,8 @@ typedef struct hf_contract {
   uint64_t operand_count;
   const hf_attribute* attributes;
   uint64_t attribute_count;
-  /* Optional. Checks shapes and attributes, and completes the outputs. Any thread, concurrently. */
+  /* Optional. Checks shapes and attributes, and completes the outputs. Any thread, concurrently.
+   * The host may reuse the answer for equal arguments, so it must depend on nothing else. */
   hf_status (*infer)(const hf_inference* inference);
   void* data;
   const char* shape_hint; /* optional advice, appended to shape errors */
@@ -424,7 +425,8 @@ typedef struct hf_kernel {
   /* Required. Writes every element of every output, and never writes an input. */
   hf_status (*run)(const hf_call* call);
   /* Optional; cheap, and without allocation. Sees shapes, strides and attributes but must not touch
-   * data. Returns HF_UNSUPPORTED with a reason to leave the call to the next kernel. */
+   * data. Returns HF_UNSUPPORTED with a reason to leave the call to the next kernel. The host may
+   * reuse the answer for a call that differs only in its addresses. */
   hf_status (*assess)(const hf_call* call, hf_assessment* assessment);
   /* Optional, as a pair. `prepare` builds state from core extents and attributes; `run` may read it
    * from many threads but not change it; `release` is called once, after the last `run`. */

@@ -123,7 +123,8 @@ struct HalfMatmul {
     while (side > least_half_block && divide_up(c.rows, side) * divide_up(c.columns, side) < 4) {
       side /= 2;
     }
-    const Index height = round_up(divide_up(c.rows, divide_up(c.rows, side)), 2);
+    const Index height =
+        round_up(divide_up(c.rows, divide_up(c.rows, std::max(side, 2 * least_half_block))), 2);
     const Index width =
         round_up(divide_up(c.columns, divide_up(c.columns, side)), tile_columns<float>);
     const Index across = divide_up(c.columns, width);

@@ -4,7 +4,7 @@
 #pragma once
 
 #include "common/structure.hpp"
-#include "operations/taylor.hpp"
+#include "common/taylor.hpp"
 #include "stacks/lane_product.hpp"
 #include "stacks/route.hpp"
 
@@ -44,8 +44,8 @@ class Exponential {
   /// The matrices in scratch: powers of A at first, and the factors of one product.
   enum Slot : std::uint8_t { First, Second, Third, Sixth, Left, Right, Product };
 
-  static constexpr operations::Taylor taylor = operations::taylor_polynomials.back();
-  static_assert(taylor.degree == 18 && operations::taylor_powers == std::array{1, 2, 3, 6});
+  static constexpr common::Taylor taylor = common::taylor_polynomials.back();
+  static_assert(taylor.degree == 18 && common::taylor_powers == std::array{1, 2, 3, 6});
   static constexpr bool single = sizeof(R) == 4;
   static constexpr R reach = single ? taylor.single_reach : taylor.double_reach;
   /// Up to this norm, A⁶ and every scaled weight are normal numbers.
@@ -121,7 +121,7 @@ class Exponential {
 
   /// The weights of the powers of A, and of the product, in a sum of the powers of factor·A.
   struct Sum {
-    [[gnu::always_inline]] Sum(const operations::Taylor::Weights& given, Vec<T> factor) {
+    [[gnu::always_inline]] Sum(const common::Taylor::Weights& given, Vec<T> factor) {
       const Vec<T> cube = factor * factor * factor;
       const Vec<T> scales[] = {factor, factor * factor, cube, cube * cube, broadcast<R>(1)};
       unroll<5>([&](int k) { weights[k] = static_cast<R>(given[k]) * scales[k]; });

@@ -82,10 +82,11 @@ constexpr bool is_floating_dtype(hf_dtype dtype) {
   return dtype >= HF_FLOAT16 && dtype <= HF_COMPLEX128;
 }
 
-constexpr Index dtype_size(hf_dtype dtype) {
-  constexpr Index sizes[] = {0, 2, 2, 4, 8, 4, 8, 16, 4, 8, 1};
-  return sizes[dtype];
-}
+namespace detail {
+inline constexpr Index dtype_sizes[] = {0, 2, 2, 4, 8, 4, 8, 16, 4, 8, 1};
+}  // namespace detail
+
+constexpr Index dtype_size(hf_dtype dtype) { return detail::dtype_sizes[dtype]; }
 
 constexpr hf_dtype real_dtype(hf_dtype dtype) {
   switch (dtype) {

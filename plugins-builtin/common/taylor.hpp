@@ -6,7 +6,7 @@
 #include <cmath>
 #include <span>
 
-namespace operations {
+namespace common {
 
 /// Each power after the first is the product of the one before it with the first or with itself.
 inline constexpr std::array taylor_powers{1, 2, 3, 6};
@@ -74,4 +74,4 @@ inline double log_growth(std::span<const double> log_norms, int degree) {
   return growth;
 }
 
-}  // namespace operations
+}  // namespace common
