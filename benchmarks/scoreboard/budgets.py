@@ -11,6 +11,7 @@ from typing import Any
 
 import numpy as np
 
+from scoreboard.machine import peak_flops
 from scoreboard.processes import Effort, Worker, alternate, environment_for
 from scoreboard.rows import Row
 
@@ -55,7 +56,8 @@ def _of_peak(ours: Worker, machine: dict[str, Any], effort: Effort) -> Iterator[
         row = _matmul(dtype, n)
         seconds = min(ours.seconds(row, effort.turn_seconds) for _ in range(1 + effort.turns // 2))
         flops = (8 if dtype.startswith("complex") else 2) * n**3 / seconds
-        peak = machine["float64_peak_flops"] * 64 / np.finfo(dtype).bits
+        # Measured again, since a machine's speed drifts.
+        peak = peak_flops(machine["threads"], machine["held_to_avx2"]) * 64 / np.finfo(dtype).bits
         yield _budget(f"matmul {dtype} {n}, of the FMA peak", 100 * flops / peak, "%", least=85)
 
 

@@ -30,7 +30,7 @@ def _best_rate(work: Callable[[int], float], threads: int, repeats: int) -> floa
     return max(rates)
 
 
-def _peak_flops(threads: int, avx2: bool) -> float:
+def peak_flops(threads: int, avx2: bool) -> float:
     with tempfile.TemporaryDirectory() as folder:
         library = Path(folder, "peaks.so")
         source = Path(__file__).with_name("peaks.c")
@@ -65,6 +65,6 @@ def describe(threads: int, avx2: bool) -> dict[str, Any]:
         "python": platform.python_version(),
         "threads": threads,
         "held_to_avx2": avx2,
-        "float64_peak_flops": _peak_flops(threads, avx2),
+        "float64_peak_flops": peak_flops(threads, avx2),
         "copy_bytes_per_second": _bandwidth(threads),
     }

@@ -37,7 +37,7 @@ struct Kron {
       b = scratch.copy_of(b);
     }
     const Index step = std::max(divide_up(task_bytes, out.columns * Index{sizeof(T)}),
-                                divide_up(out.rows, 4 * tasks_per_thread * call.threads()));
+                                divide_up(out.rows, call.threads()));
     call.parallel_ranges(out.rows, step, [&](const Call&, Index first, Index count) {
       Index i = first / b.rows;
       Index k = first % b.rows;

@@ -191,14 +191,13 @@ T reduce_along(const Call& call, Index size, Operands... x) {
   } else {
     const Index step = round_up(divide_up(size, count), lanes<T>);
     Vec<T> parts[most_parts];
-    // A thread takes neighbouring parts, which changes no sum.
-    call.parallel_ranges(count, divide_up(count, tasks_per_thread * call.threads()),
-                         [&](const Call&, Index first, Index taken) {
-                           for (Index i = first; i < first + taken; ++i) {
-                             parts[i] = reduce_range<T, Reduction>(
-                                 i * step, std::min(step, size - i * step), x...);
-                           }
-                         });
+    // A thread takes one stretch of parts, likely the one that its caches hold. No sum changes.
+    call.parallel_ranges(
+        count, divide_up(count, call.threads()), [&](const Call&, Index first, Index taken) {
+          for (Index i = first; i < first + taken; ++i) {
+            parts[i] = reduce_range<T, Reduction>(i * step, std::min(step, size - i * step), x...);
+          }
+        });
     for (Index half = count / 2; half > 0; half /= 2) {
       for (Index i = 0; i < half; ++i) {
         parts[i] = Reduction::combine(parts[i], parts[i + half]);

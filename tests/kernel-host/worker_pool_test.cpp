@@ -11,9 +11,11 @@ TEST_CASE("each task runs exactly once, job after job") {
   for (const Index threads : {1, 2, 7}) {
     WorkerPool pool(threads);
     for (Index count = 0; count < 200; ++count) {
-      std::vector<int> runs(count);
-      pool.run(count, [&](Index index) { ++runs[index]; });
-      REQUIRE(std::ranges::count(runs, 1) == count);
+      for (const auto order : {WorkerPool::Order::Ascending, WorkerPool::Order::Stretches}) {
+        std::vector<int> runs(count);
+        pool.run(count, [&](Index index) { ++runs[index]; }, order);
+        REQUIRE(std::ranges::count(runs, 1) == count);
+      }
     }
   }
 }

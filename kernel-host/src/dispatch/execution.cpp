@@ -159,7 +159,7 @@ Dispatch::Schedule Dispatch::schedule() const {
     const Index tasks =
         plan.outer_threads == 1 ? 1 : std::min(plan.pieces, 16 * plan.outer_threads);
     const Index pieces_per_task = (plan.pieces - 1) / tasks + 1;
-    scope_.pool->run(tasks, [&](Index task) {
+    const auto run_pieces = [&](Index task) {
       const Index last = std::min(plan.pieces, (task + 1) * pieces_per_task);
       for (Index piece = task * pieces_per_task; piece < last && !failure.supersedes(0); ++piece) {
         ErrorRecord interruption;
@@ -171,7 +171,8 @@ Dispatch::Schedule Dispatch::schedule() const {
                   std::min(call_.fold.total(), (piece + 1) * plan.piece_size), plan.inner_threads,
                   failure);
       }
-    });
+    };
+    scope_.pool->run(tasks, run_pieces, WorkerPool::Order::Stretches);
   }
   if (failure.any()) {
     throw_failure(failure.status(), failure.error(), failure.position());

@@ -57,7 +57,8 @@ Index default_thread_count() {
 /// The threads and their shared state. A forked child abandons its parent's crew, locks and all.
 class WorkerPool::Crew {
  public:
-  explicit Crew(std::vector<WorkerPlacement> plan) : placements_(std::move(plan)) {}
+  explicit Crew(std::vector<WorkerPlacement> plan)
+      : shares_(plan.size() + 1), placements_(std::move(plan)) {}
   Crew(const Crew&) = delete;
   Crew& operator=(const Crew&) = delete;
 
@@ -86,12 +87,16 @@ class WorkerPool::Crew {
       hire(wanted);
     }
     job_ = job;
+    share_count_ = job.order == Order::Stretches ? std::min(hired_ + 1, job.count) : 0;
+    for (Index share = 0; share < share_count_; ++share) {
+      shares_[share].next.store(share_start(share), std::memory_order_relaxed);
+    }
     unfinished_.store(job.count, std::memory_order_relaxed);
     unclaimed_ = job.count;
     if (sleepers_ > 0) {
       wake();
     }
-    work();
+    work(0);
     const auto finished = [this] { return unfinished_.load(std::memory_order_acquire) == 0; };
     if (!spin_until(finished, 10 * spin_time)) {
       while (!finished()) {
@@ -107,7 +112,7 @@ class WorkerPool::Crew {
     try {
       while (std::ssize(workers_) < count) {
         workers_.reserve(count);
-        workers_.push_back(platform::start_worker([this] { serve(); }));
+        workers_.push_back(platform::start_worker([this, place = hired_ + 1] { serve(place); }));
         WorkerPlacement& placement = placements_[hired_++];
         placement.pinned = !placement.requested_cpus.empty() &&
                            platform::confine(workers_.back(), placement.requested_cpus);
@@ -123,10 +128,10 @@ class WorkerPool::Crew {
     alarm_.notify_all();
   }
 
-  void serve() {
+  void serve(Index place) {
     const auto wanted = [this] { return unclaimed_ > 0 || stopping_; };
     while (!stopping_) {
-      work();
+      work(place);
       if (!spin_until(wanted, spin_time)) {
         std::unique_lock lock(mutex_);
         ++sleepers_;
@@ -141,18 +146,42 @@ class WorkerPool::Crew {
 
   /// The job is read only after a claim, and cannot end before the claimed task does. So a late
   /// worker never sees a stale job, and the caller never waits for a worker that took nothing.
-  void work() {
+  void work(Index place) {
     for (Index left = unclaimed_; left > 0;) {
       if (unclaimed_.compare_exchange_weak(left, left - 1)) {
-        job_.task(job_.data, job_.count - left);
+        job_.task(job_.data, share_count_ == 0 ? job_.count - left : take_task(place));
         unfinished_.fetch_sub(1, std::memory_order_release);
         left = unclaimed_;
       }
     }
   }
 
+  /// From this thread's stretch, or else the next that has any. A claim guarantees that one is
+  /// left.
+  Index take_task(Index place) {
+    for (Index share = place % share_count_;; share = (share + 1) % share_count_) {
+      std::atomic<Index>& next = shares_[share].next;
+      const Index end = share_start(share + 1);
+      if (next.load(std::memory_order_relaxed) < end) {
+        if (const Index task = next.fetch_add(1, std::memory_order_relaxed); task < end) {
+          return task;
+        }
+      }
+    }
+  }
+
+  Index share_start(Index share) const {
+    return job_.count / share_count_ * share + std::min(share, job_.count % share_count_);
+  }
+
+  struct alignas(cache_line) Share {
+    std::atomic<Index> next;
+  };
+
   alignas(cache_line) std::atomic<Index> unclaimed_{0};
   Job job_;
+  Index share_count_ = 0;
+  std::vector<Share> shares_;
   std::atomic<bool> stopping_{false};
   alignas(cache_line) std::atomic<Index> unfinished_{0};
   alignas(cache_line) std::atomic<bool> busy_{false};

@@ -27,17 +27,25 @@ class WorkerPool {
   /// Starts all the workers, and returns the plan with what became of it.
   std::vector<WorkerPlacement> start();
 
-  /// Calls `task(index)` for each index below `count`, in order of starting, and returns when all
-  /// have finished. If the pool is busy, the caller runs them all. Tasks must not throw.
+  enum class Order : std::uint8_t {
+    /// Tasks start in order, which suits those of unequal size or urgency.
+    Ascending,
+    /// Each thread starts on its own stretch, whose data its caches may hold from the last job.
+    Stretches,
+  };
+
+  /// Calls `task(index)` for each index below `count`, and returns when all have finished. If the
+  /// pool is busy, the caller runs them all. Tasks must not throw.
   template <class Task>
-  void run(Index count, const Task& task) {
-    run_job({count, &task,
+  void run(Index count, const Task& task, Order order = Order::Ascending) {
+    run_job({count, order, &task,
              [](const void* data, Index index) { (*static_cast<const Task*>(data))(index); }});
   }
 
  private:
   struct Job {
     Index count = 0;
+    Order order = Order::Ascending;
     const void* data = nullptr;
     void (*task)(const void* data, Index index) = nullptr;
   };
