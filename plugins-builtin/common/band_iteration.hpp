@@ -64,28 +64,65 @@ struct Band {
 
   R floor() const { return epsilon<R> * epsilon<R> * largest(); }
 
-  /// Calls `step(first, last)` on the lowest block that is still coupled, until none is.
-  template <class Step>
-  void iterate(const Call& call, const Step& step) const {
-    const R negligible = floor();
-    Index steps_left = 60 * size;
-    for (Index last = size - 1; last > 0;) {
-      Index first = last;
-      while (first > 0 && !splits_after(first - 1, negligible)) {
-        --first;
-      }
-      if (first > 0) {
-        beside[first - 1] = 0;
-      }
-      if (first == last) {
-        --last;
-      } else if (--steps_left < 0) {
-        fail_to_converge();
-      } else {
-        call.check_cancelled();
-        step(first, last);
+  /// Calls `solve(first, part)` for each stretch that no element above `floor` ties to the next.
+  template <class Solve>
+  void split(R floor, const Solve& solve) const {
+    for (Index first = 0, last = 0; last < size; ++last) {
+      if (last + 1 == size || splits_after(last, floor)) {
+        solve(first, Band{diagonal + first, beside + first, last + 1 - first});
+        first = last + 1;
       }
     }
+  }
+
+  /// The same for the parts that are independent at any scale, as those of a block-diagonal matrix
+  /// are. A tiny one is magnified meanwhile, so its errors are relative to its own size.
+  template <class Solve>
+  void for_each_part(const Solve& solve) const {
+    split(0, [&](Index first, const Band& part) {
+      const R largest = part.largest();
+      const int shift = largest > 0 && largest < epsilon<R> ? -std::ilogb(largest) : 0;
+      part.scale(shift);
+      solve(first, part);
+      part.scale(-shift);
+    });
+  }
+
+  void scale(int exponent) const {
+    for (Index i = 0; exponent != 0 && i < size; ++i) {
+      diagonal[i] = std::scalbn(diagonal[i], exponent);
+      if (i + 1 < size) {
+        beside[i] = std::scalbn(beside[i], exponent);
+      }
+    }
+  }
+
+  /// Calls `step(first, last, largest)` on the lowest block that is still coupled, until none is.
+  /// `largest` is the scale of the part that the block is in.
+  template <class Step>
+  void iterate(const Call& call, const Step& step) const {
+    for_each_part([&](Index top, const Band& part) {
+      const R largest = part.largest();
+      const R negligible = epsilon<R> * epsilon<R> * largest;
+      Index steps_left = 60 * part.size;
+      for (Index last = top + part.size - 1; last > top;) {
+        Index first = last;
+        while (first > top && !splits_after(first - 1, negligible)) {
+          --first;
+        }
+        if (first > 0) {
+          beside[first - 1] = 0;
+        }
+        if (first == last) {
+          --last;
+        } else if (--steps_left < 0) {
+          fail_to_converge();
+        } else {
+          call.check_cancelled();
+          step(first, last, largest);
+        }
+      }
+    });
   }
 
   /// Sorts the diagonal, and calls `swap(i, j)` for each exchange.
@@ -128,7 +165,7 @@ void tridiagonal_step(const Band<R>& band, Index first, Index last, const Basis&
 template <class R, class Basis>
 void diagonalise_tridiagonal(const Call& call, const Band<R>& band, const Basis& vectors) {
   band.iterate(call,
-               [&](Index first, Index last) { tridiagonal_step(band, first, last, vectors); });
+               [&](Index first, Index last, R) { tridiagonal_step(band, first, last, vectors); });
 }
 
 /// Diagonalises an upper bidiagonal B in A = U B Vᵀ. The diagonal may end with any signs.
@@ -136,25 +173,20 @@ template <class R, class Basis>
 class BidiagonalQr {
  public:
   BidiagonalQr(const Band<R>& band, const Basis& u, const Basis& v)
-      : band_(band),
-        d_(band.diagonal),
-        e_(band.beside),
-        floor_(epsilon<R> * band.largest() / 2),
-        u_(u),
-        v_(v) {}
+      : band_(band), d_(band.diagonal), e_(band.beside), u_(u), v_(v) {}
 
   void diagonalise(const Call& call) const {
-    band_.iterate(call, [this](Index first, Index last) { step(first, last); });
+    band_.iterate(call, [this](Index first, Index last, R largest) { step(first, last, largest); });
   }
 
   /// For a B with one more column than rows: makes that column zero.
   void clear_extra_column() const { clear_column(0, band_.size); }
 
  private:
-  void step(Index first, Index last) const {
+  void step(Index first, Index last, R largest) const {
     // A zero on the diagonal would stop the bulge. It also allows an exact split.
     for (Index k = first; k <= last; ++k) {
-      if (std::abs(d_[k]) <= floor_) {
+      if (std::abs(d_[k]) <= epsilon<R> * largest / 2) {
         d_[k] = 0;
         k < last ? clear_row(k, last) : clear_column(first, last);
         return;
@@ -227,7 +259,6 @@ class BidiagonalQr {
   Band<R> band_;
   R* d_;
   R* e_;
-  R floor_;
   Basis u_;
   Basis v_;
 };

@@ -15,9 +15,12 @@ void split_block(Matrix<Z> t, Matrix<Z> z, Index k) {
   const Matrix<Z> block = t.block(k, k, 2, 2);
   const Z middle = (block(0, 0) + block(1, 1)) / Real<Z>{2};
   const Z half_gap = (block(0, 0) - block(1, 1)) / Real<Z>{2};
+  // Scaled, since a tiny block's products would underflow.
+  const Real<Z> scale = std::max({abs1(half_gap), abs1(block(0, 1)), abs1(block(1, 0))});
+  const Z gap = half_gap / scale;
   // Adding zero clears a negative zero, which would pick the other square root.
-  Z root = std::sqrt(multiply(half_gap, half_gap) + multiply(block(0, 1), block(1, 0)) + Z{});
-  root = multiply(conjugate(root), half_gap).real() < 0 ? -root : root;
+  Z root = std::sqrt(multiply(gap, gap) + multiply(block(0, 1) / scale, block(1, 0) / scale) + Z{});
+  root = (multiply(conjugate(root), gap).real() < 0 ? -root : root) * scale;
   std::array<Z, 2> eigenvector{half_gap + root, block(1, 0)};
   const auto reflector = Reflector<Z>::annihilating({eigenvector.data(), 2});
   reflector.adjoint().apply_left(t.block(k, k, 2, t.columns - k));
@@ -36,7 +39,7 @@ void substitute_back(Matrix<Z> t, Index k, Z* x) {
   using R = Real<Z>;
   // A repeated eigenvalue leaves a zero divisor. Moving it by a rounding error changes nothing
   // else.
-  const R least = std::max(epsilon<R> * abs1(t(k, k)), std::sqrt(tiny<R>));
+  const R least = std::max(epsilon<R> * abs1(t(k, k)), common::negligible<R>);
   std::fill_n(x, k, Z{});
   x[k] = 1;
   for (Index j = k; j > 0; --j) {
@@ -44,9 +47,15 @@ void substitute_back(Matrix<Z> t, Index k, Z* x) {
       x[i] -= multiply(t(i, j), x[j]);
     }
     const Z gap = t(j - 1, j - 1) - t(k, k);
-    x[j - 1] = divide(x[j - 1], abs1(gap) < least ? Z(least) : gap);
-    if (const R size = abs1(x[j - 1]); size > 1024) {
-      std::transform(x, x + k + 1, x, [size](Z element) { return element / size; });
+    const Z divisor = abs1(gap) < least ? Z(least) : gap;
+    const Z sum = x[j - 1];
+    if (abs1(sum) > 1024 * abs1(divisor)) {
+      // Shrink the whole vector first, since the quotient could overflow.
+      const R factor = abs1(divisor) / abs1(sum);
+      std::transform(x, x + k + 1, x, [factor](Z element) { return element * factor; });
+      x[j - 1] = divide(sum / abs1(sum), divisor / abs1(divisor));
+    } else {
+      x[j - 1] = divide(sum, divisor);
     }
   }
 }

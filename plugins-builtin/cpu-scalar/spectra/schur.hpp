@@ -2,6 +2,7 @@
 // price of 2x2 blocks on the diagonal; a complex one goes the same way.
 #pragma once
 
+#include "common/shift_pair.hpp"
 #include "common/spectra.hpp"
 #include "spectra/transforms.hpp"
 
@@ -23,11 +24,10 @@ class Schur {
       transform(Reflector<T>::annihilating(below), k + 1, k + 1, n_);
       fill(below.from(1), T{});
     }
-    const R floor =
-        epsilon<R> * epsilon<R> * common::extreme_magnitude<T>({h_.data, n_ * n_}, true);
+    const R rounding = epsilon<R> * common::extreme_magnitude<T>({h_.data, n_ * n_}, true);
     Index attempt = 0;
     for (Index last = n_ - 1; last > 0;) {
-      const Index first = block_start(last, floor, attempt);
+      const Index first = block_start(last, rounding, attempt);
       if (last - first < 2) {
         last = first - 1;
         attempt = 0;
@@ -53,9 +53,9 @@ class Schur {
   }
 
   /// Zeroes the lowest negligible subdiagonal element, and returns the row that it is in.
-  Index block_start(Index last, R floor, Index attempt) const {
+  Index block_start(Index last, R rounding, Index attempt) const {
     // If small neighbours have held convergence up, settle for an error relative to the whole.
-    const R enough = attempt > 30 ? floor / epsilon<R> : floor;
+    const R enough = attempt > 30 ? rounding : common::negligible<R>;
     for (Index k = last; k > 0; --k) {
       if (abs1(h_(k, k - 1)) <=
           std::max(enough, epsilon<R> * (abs1(h_(k - 1, k - 1)) + abs1(h_(k, k))) / 2)) {
@@ -66,26 +66,11 @@ class Schur {
     return 0;
   }
 
-  /// The first column of (H − s₁)(H − s₂), where the shifts are the eigenvalues of the last 2x2.
-  /// Differences are taken before products, so that a cluster's common part cancels exactly.
-  std::array<T, 3> shifted_column(Index first, Index last, Index attempt) const {
-    T a = h_(last - 1, last - 1);
-    T d = h_(last, last);
-    T coupling = multiply(h_(last - 1, last), h_(last, last - 1));
-    if (attempt % 10 == 0) {
-      // The standard shifts can cycle, as they do for a permutation. Shifts from elsewhere break
-      // that.
-      const R size = abs1(h_(last, last - 1)) + abs1(h_(last - 1, last - 2));
-      a = d = d + size * (attempt % 20 == 0 ? R{-0.6} : R{0.8});
-      coupling = -size * size * R{0.4};
-    }
-    const Matrix<T> top = h_.from(first, first);
-    return {multiply(top(0, 0) - a, top(0, 0) - d) - coupling + multiply(top(0, 1), top(1, 0)),
-            multiply(top(1, 0), (top(0, 0) - a) + (top(1, 1) - d)), multiply(top(1, 0), top(2, 1))};
-  }
-
   void sweep(Index first, Index last, Index attempt) const {
-    std::array<T, 3> start = shifted_column(first, last, attempt);
+    using Shifts = common::ShiftPair<T>;
+    const Shifts shifts = attempt % 10 == 0 ? Shifts::exceptional(h_, last, attempt % 20 == 0)
+                                            : Shifts::of_block(h_, last);
+    std::array<T, 3> start = shifts.first_column(h_, first);
     for (Index k = first; k < last; ++k) {
       const Vector<T> bulge = k == first
                                   ? Vector<T>{start.data(), 3}

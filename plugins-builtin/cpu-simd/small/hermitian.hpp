@@ -87,7 +87,6 @@ class Eigensolver {
     scale_ = std::bit_cast<R>(magnitude(std::clamp(largest, tiny<T>, huge<T> / 4)) &
                               magnitude(infinity<T>));
     const R factor = 1 / scale_;
-    floor_ = largest * factor * epsilon<T> * epsilon<T>;
     for (Index j = 0; j < n_; ++j) {
       columns_[j] = columns_[j] * factor;
     }
@@ -144,9 +143,23 @@ class Eigensolver {
            floor_ + epsilon<T> / 2 * (std::abs(diagonal_[k]) + std::abs(diagonal_[k + 1]));
   }
 
+  /// Each part of a block-diagonal matrix is solved relative to its own size, down to where a bulge
+  /// could underflow.
   void iterate() {
+    constexpr R ratio = epsilon<T> * epsilon<T>;
+    R largest = 0;
+    for (Index top = 0, bottom = 0; bottom < n_; ++bottom) {
+      largest = std::max({largest, std::abs(diagonal_[bottom]), std::abs(beside_[bottom])});
+      if (beside_[bottom] == 0) {
+        floor_ = std::max(ratio * std::exchange(largest, R{}), least_square / ratio);
+        iterate(std::exchange(top, bottom + 1), bottom);
+      }
+    }
+  }
+
+  void iterate(Index top, Index bottom) {
     Index steps_left = 60 * n_;
-    for (Index last = n_ - 1; last > 0; --last) {
+    for (Index last = bottom; last > top; --last) {
       while (is_coupled(last - 1)) {
         Index first = last - 1;
         while (first > 0 && is_coupled(first - 1)) {

@@ -219,13 +219,9 @@ void divide_bidiagonal(const Call& call, const Band<R>& band, const Basis<R>& u,
 /// Calls `solve(first, block)` for each part of the band that is not coupled to the others.
 template <class R, class Solve>
 void for_each_block(const Band<R>& band, const Solve& solve) {
-  const R floor = band.floor();
-  for (Index first = 0, last = 0; last < band.size; ++last) {
-    if (last + 1 == band.size || band.splits_after(last, floor)) {
-      solve(first, Band<R>{band.diagonal + first, band.beside + first, last + 1 - first});
-      first = last + 1;
-    }
-  }
+  band.for_each_part([&](Index top, const Band<R>& part) {
+    part.split(part.floor(), [&](Index first, const Band<R>& block) { solve(top + first, block); });
+  });
 }
 
 /// Sorts the diagonal, with the space of the elements beside it.

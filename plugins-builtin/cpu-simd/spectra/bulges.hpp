@@ -1,36 +1,14 @@
 // Francis's implicit double shifts on a Hessenberg workspace: one bulge, or a chain of them.
 #pragma once
 
+#include "common/shift_pair.hpp"
 #include "common/spectra.hpp"
 #include "spectra/short_reflector.hpp"
 
 namespace simd::spectra {
 
-/// With its largest element near 1, a matrix is changed by far less than rounding if anything this
-/// small becomes zero. Products of two larger elements cannot underflow.
-template <class T>
-inline constexpr Real<T> negligible = epsilon<T> * epsilon<T>;
-
-/// Two shifts: the roots of (x − a)(x − d) − coupling.
-template <class T>
-struct ShiftPair {
-  T a;
-  T d;
-  T coupling;
-
-  /// The eigenvalues of the 2x2 block that ends at row `last`.
-  static ShiftPair of_block(Matrix<T> h, Index last) {
-    return {h(last - 1, last - 1), h(last, last), multiply(h(last - 1, last), h(last, last - 1))};
-  }
-
-  /// Standard shifts can cycle, as they do for a permutation. Shifts from elsewhere break that.
-  static ShiftPair exceptional(Matrix<T> h, Index last, bool left) {
-    using R = Real<T>;
-    const R size = abs1(h(last, last - 1)) + abs1(h(last - 1, last - 2));
-    const T middle = h(last, last) + size * (left ? R{-0.6} : R{0.8});
-    return {middle, middle, -size * size * R{0.4}};
-  }
-};
+using common::negligible;
+using common::ShiftPair;
 
 /// The rows and columns, first to last, of a block with no zero just below its diagonal.
 struct Block {
@@ -62,15 +40,10 @@ template <class T>
                                                               const ShiftPair<T>& shifts, Index k,
                                                               Index top, Index end) {
   const bool three = k + 1 < block.last;
-  T start[3];
-  T* x = start;
+  std::array<T, 3> start;
+  T* x = start.data();
   if (k == block.first) {
-    // Differences come before products, so that a cluster's common part cancels exactly.
-    const T lead = h(k, k) - shifts.a;
-    start[0] =
-        multiply(lead, h(k, k) - shifts.d) - shifts.coupling + multiply(h(k, k + 1), h(k + 1, k));
-    start[1] = multiply(h(k + 1, k), lead + (h(k + 1, k + 1) - shifts.d));
-    start[2] = multiply(h(k + 1, k), h(k + 2, k + 1));
+    start = shifts.first_column(h, k);
   } else {
     x = &h(k, k - 1);
   }

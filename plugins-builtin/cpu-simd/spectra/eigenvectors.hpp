@@ -112,8 +112,9 @@ class Substitution {
       }
     }
     // A repeated eigenvalue leaves a zero divisor. Moving it by a rounding error changes nothing
-    // else.
-    solve_pivoted(system, unknowns, std::max(epsilon<R> * abs1(value), negligible<R>));
+    // else. The least divisor leaves the quotient room below overflow.
+    constexpr R least = negligible<R> / epsilon<R>;
+    solve_pivoted(system, unknowns, std::max(epsilon<R> * abs1(value), least));
     R largest = 0;
     for (int r = 0; r < Size; ++r) {
       element<U>(i + r, k) = unknowns[r];

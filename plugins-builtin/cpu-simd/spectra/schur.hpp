@@ -82,7 +82,7 @@ class DeflationWindow {
       } else if (single < 0) {
         single = k;
       } else {
-        shifts[count++] = {t_(single, single), t_(k, k), T{}};
+        shifts[count++] = {t_(single, single), T{}, T{}, t_(k, k)};
         single = -1;
       }
     }

@@ -3,6 +3,7 @@
 
 #include <numeric>
 
+#include "common/shift_pair.hpp"
 #include "spectra/short_reflector.hpp"
 
 namespace simd::spectra {
@@ -96,7 +97,12 @@ void solve_pivoted(T (&a)[N][N], T (&b)[N], Real<T> least) {
       std::swap(a[i][k], a[i][column]);
     }
     const T pivot = largest < least ? T{least} : a[k][k];
-    reciprocal[k] = conjugate(pivot) / abs2(pivot);
+    if constexpr (is_complex<T>) {
+      const Real<T> scale = 1 / std::max(largest, least);  // A tiny pivot's square would underflow.
+      reciprocal[k] = conjugate(pivot * scale) * (scale / abs2(pivot * scale));
+    } else {
+      reciprocal[k] = 1 / pivot;
+    }
     for (int i = k + 1; i < N; ++i) {
       const T factor = multiply(a[i][k], reciprocal[k]);
       b[i] -= multiply(factor, b[k]);
@@ -129,7 +135,7 @@ bool exchange_real_blocks(Matrix<R> t, Matrix<R> z, Index k) {
   for (const R element : elements) {
     largest = std::max(largest, std::abs(element));
   }
-  const R rounding = epsilon<R> * std::max(largest, epsilon<R>);
+  const R rounding = std::max(epsilon<R> * largest, common::negligible<R>);
 
   // If T₁₁ X − X T₂₂ = T₁₂, the columns of (X; −I) span the invariant subspace of T₂₂.
   R system[P * Q][P * Q];

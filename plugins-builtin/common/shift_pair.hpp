@@ -1,0 +1,49 @@
+// The shifts of Francis's double-shift QR. No two elements are multiplied before one of them is
+// scaled, so a block that is tiny beside the rest of the matrix converges like any other.
+#pragma once
+
+#include <array>
+
+#include "common/norms.hpp"
+
+namespace common {
+
+/// A subdiagonal element this small counts as zero, whatever its neighbours are: ε times it would
+/// underflow.
+template <class T>
+inline constexpr Real<T> negligible = tiny<T> / epsilon<T>;
+
+/// Two shifts: the eigenvalues of [[a, b], [c, d]].
+template <class T>
+struct ShiftPair {
+  T a;
+  T b;
+  T c;
+  T d;
+
+  /// The eigenvalues of the 2x2 block that ends at row `last`.
+  static ShiftPair of_block(Matrix<T> h, Index last) {
+    return {h(last - 1, last - 1), h(last - 1, last), h(last, last - 1), h(last, last)};
+  }
+
+  /// Standard shifts can cycle, as they do for a permutation. Shifts from elsewhere break that.
+  static ShiftPair exceptional(Matrix<T> h, Index last, bool left) {
+    using R = Real<T>;
+    const R size = abs1(h(last, last - 1)) + abs1(h(last - 1, last - 2));
+    const T middle = h(last, last) + size * (left ? R{-0.6} : R{0.8});
+    return {middle, size * R{-0.4}, size, middle};
+  }
+
+  /// A multiple of the first column of (H − s₁)(H − s₂), for the block of `h` that starts at k.
+  std::array<T, 3> first_column(Matrix<T> h, Index k) const {
+    // Differences come before products, so that a cluster's common part cancels exactly.
+    const T lead = h(k, k) - a;
+    const Real<T> scale = 1 / (abs1(lead) + abs1(c) + abs1(h(k + 1, k)) + tiny<T>);
+    const T below = h(k + 1, k) * scale;
+    return {
+        multiply(lead * scale, h(k, k) - d) - multiply(b, c * scale) + multiply(h(k, k + 1), below),
+        multiply(below, lead + (h(k + 1, k + 1) - d)), multiply(below, h(k + 2, k + 1))};
+  }
+};
+
+}  // namespace common
