@@ -176,14 +176,22 @@ class BidiagonalQr {
       : band_(band), d_(band.diagonal), e_(band.beside), u_(u), v_(v) {}
 
   void diagonalise(const Call& call) const {
-    band_.iterate(call, [this](Index first, Index last, R largest) { step(first, last, largest); });
+    // Rounding can lose a shift on its way past a tiny singular value. A step without one takes
+    // that value to the bottom.
+    constexpr Index patience = 8;
+    Index bottom = 0;
+    Index attempt = 0;
+    band_.iterate(call, [&](Index first, Index last, R largest) {
+      attempt = std::exchange(bottom, last) == last ? attempt + 1 : 1;
+      step(first, last, largest, attempt % patience != 0);
+    });
   }
 
   /// For a B with one more column than rows: makes that column zero.
   void clear_extra_column() const { clear_column(0, band_.size); }
 
  private:
-  void step(Index first, Index last, R largest) const {
+  void step(Index first, Index last, R largest, bool shifted) const {
     // A zero on the diagonal would stop the bulge. It also allows an exact split.
     for (Index k = first; k <= last; ++k) {
       if (std::abs(d_[k]) <= epsilon<R> * largest / 2) {
@@ -192,7 +200,7 @@ class BidiagonalQr {
         return;
       }
     }
-    chase_bulge(first, last);
+    chase_bulge(first, last, shifted ? shift(last) : 0);
   }
 
   void clear_row(Index row, Index last) const {
@@ -230,8 +238,7 @@ class BidiagonalQr {
             (Rotation<R>(f + h, e_[last - 1]).length + Rotation<R>(f - h, e_[last - 1]).length));
   }
 
-  void chase_bulge(Index first, Index last) const {
-    const R sigma = shift(last);
+  void chase_bulge(Index first, Index last, R sigma) const {
     R lead = (d_[first] - sigma) * ((d_[first] + sigma) / d_[first]);
     R bulge = e_[first];
     for (Index k = first; k < last; ++k) {

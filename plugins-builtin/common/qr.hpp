@@ -13,35 +13,43 @@ template <class Backend, class T>
 class Householder {
  public:
   Householder(const Call& call, Scratch& scratch, Matrix<const T> a)
-      : work_(scratch, a, Problem::Qr), tau_(scratch.vector<T>(std::min(a.rows, a.columns))) {
-    if (!work_.finite()) {
-      fill(work_.matrix, not_a_number<T>);
+      : work_(by_columns<T>(scratch, a.rows, a.columns)),
+        tau_(scratch.vector<T>(std::min(a.rows, a.columns))),
+        shifts_(scratch.array<int>(a.columns)) {
+    copy_tiled(a, work_);
+    for (Index j = 0; j < a.columns; ++j) {
+      shifts_[j] = bring_into_range({work_.column(j).data, static_cast<std::size_t>(a.rows)});
+    }
+    if (!finite_) {
+      fill(work_, not_a_number<T>);
       fill(tau_, not_a_number<T>);
     } else if (tau_.size > 0) {
-      Backend::factor_qr(call, work_.matrix, tau_.data);
+      Backend::factor_qr(call, work_, tau_.data);
     }
   }
 
   /// Below the diagonal come zeros or, under `with_reflectors`, the reflectors.
   void write_r(Matrix<T> r, bool with_reflectors = false) const {
-    copy_tiled(work_.matrix.row_range(0, r.rows), r);
+    copy_tiled(work_.row_range(0, r.rows), r);
     for (Index i = 0; i < r.rows; ++i) {
       for (Index j = with_reflectors ? i : 0; j < r.columns; ++j) {
-        r(i, j) = j < i ? T{} : work_.restored(r(i, j));
+        r(i, j) = j < i             ? T{}
+                  : shifts_[j] == 0 ? r(i, j)
+                                    : scale_by_power_of_two(r(i, j), -shifts_[j]);
       }
     }
   }
 
   /// This may overwrite R.
   void write_q(const Call& call, Scratch& scratch, Matrix<T> q) const {
-    if (!work_.finite() || tau_.size == 0) {
-      work_.finite() ? set_identity(q) : fill(q, not_a_number<T>);
+    if (!finite_ || tau_.size == 0) {
+      finite_ ? set_identity(q) : fill(q, not_a_number<T>);
       return;
     }
-    Matrix<T> expanded = work_.matrix.column_range(0, tau_.size);
+    Matrix<T> expanded = work_.column_range(0, tau_.size);
     if (q.columns > tau_.size) {
       expanded = by_columns<T>(scratch, q.rows, q.columns);
-      std::fill_n(std::copy_n(work_.matrix.data, q.rows * tau_.size, expanded.data),
+      std::fill_n(std::copy_n(work_.data, q.rows * tau_.size, expanded.data),
                   q.rows * (q.columns - tau_.size), T{});
     }
     Backend::form_q(call, expanded, tau_.data, tau_.size);
@@ -51,8 +59,24 @@ class Householder {
   Vector<T> tau() const { return tau_; }
 
  private:
-  WorkingCopy<T> work_;
+  /// Scaling a column changes no reflector, so each has its own power of two. Returns its exponent.
+  int bring_into_range(std::span<T> column) {
+    Real<T> largest = 0;
+    for (const T& element : column) {
+      finite_ = finite_ && is_finite(element);
+      largest = std::max(largest, largest_part(element));
+    }
+    const int shift = finite_ ? shift_into_range(largest, Problem::Qr) : 0;
+    for (T& element : shift != 0 ? column : std::span<T>()) {
+      element = scale_by_power_of_two(element, shift);
+    }
+    return shift;
+  }
+
+  Matrix<T> work_;
   Vector<T> tau_;
+  int* shifts_;
+  bool finite_ = true;
 };
 
 /// For a decomposition that costs `Factor` times m n min(m, n).

@@ -1,4 +1,4 @@
-// The checked, rescaled copy that QR and the spectral decompositions work on.
+// The checked, rescaled copy that the spectral decompositions work on.
 #pragma once
 
 #include <hyperfold/plugin.hpp>

@@ -108,6 +108,8 @@ struct Decompositions : Backend {
     Int* integers = scratch.array<Int>(8 * n);
     run<T>(bdsdc, 'U', wanted > 0 ? 'I' : 'N', n, values, beside, left.data, n, right.data, n,
            reals, integers, reals, integers);
+    // It leaves a negative zero as it is.
+    std::transform(values, values + n, values, [](R value) { return std::abs(value); });
     if (wanted > 0) {
       set_identity(u.transposed());
       common::copy_tiled(left, u.block(0, 0, n, n));
