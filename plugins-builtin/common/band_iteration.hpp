@@ -183,7 +183,12 @@ class BidiagonalQr {
     Index attempt = 0;
     band_.iterate(call, [&](Index first, Index last, R largest) {
       attempt = std::exchange(bottom, last) == last ? attempt + 1 : 1;
-      step(first, last, largest, attempt % patience != 0);
+      // No shift can tell apart values that differ by a rounding error or two.
+      if (attempt > 2 * patience && std::abs(e_[last - 1]) <= 4 * epsilon<R> * largest) {
+        e_[last - 1] = 0;
+      } else {
+        step(first, last, largest, attempt % patience != 0);
+      }
     });
   }
 

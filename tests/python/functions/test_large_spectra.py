@@ -255,3 +255,11 @@ def test_eigh_reads_one_triangle(context, dtype):
 @pytest.mark.parametrize("function", [hf.eigh, hf.eigvalsh, hf.svd, hf.svdvals, hf.eig, hf.eigvals])
 def test_these_kernels_are_the_default_for_a_large_matrix(dtype, function):
     assert "simd" in hf.default_context().explain(function, random((40, 40), dtype)).plugin
+
+
+@pytest.mark.parametrize("gap", [0, 20])
+def test_svd_of_values_a_rounding_error_apart(context, gap):
+    eps = np.finfo(float).eps
+    a = np.diag([1 + eps, 3 * eps, 1 + eps, eps, eps**0.5] + [1] * gap)
+    a += np.diag([1, 1 + eps, eps / 2, 1 + 4 * eps] + [0] * gap, 1)
+    check_svd(a, context)
