@@ -53,14 +53,21 @@ void decompose(const Call& call, Conjugable<T> a, Matrix<T> work, T* tau, Matrix
     std::fill_n(tau, count, not_a_number<T>);
     return;
   }
-  const int shift = common::shift_into_range(largest, common::Problem::Qr);
-  for (Index i = 0; shift != 0 && i < work.rows; ++i) {
-    rescale(work.row(i), shift);
-  }
+  // Scaling a column changes no reflector, so a tiny one need not suffer for a huge one.
   Scratch scratch(call);
+  const bool extreme = common::shift_into_range(largest, common::Problem::Qr) != 0;
+  const Vector<int> shifts = scratch.vector<int>(extreme ? work.columns : 0);
+  for (Index j = 0; j < shifts.size; ++j) {
+    Real<T> own = 0;
+    for (Index i = 0; i < work.rows; ++i) {
+      own = std::max(own, largest_part(work(i, j)));
+    }
+    shifts[j] = common::shift_into_range(own, common::Problem::Qr);
+    rescale(work.column(j), shifts[j]);
+  }
   factor_in_blocks(call, scratch, work, tau).expand(for_reflections(call, count, q), q);
-  for (Index i = 0; i < count; ++i) {
-    rescale(work.row(i).from(i), -shift);
+  for (Index j = 0; j < shifts.size; ++j) {
+    rescale(work.column(j).segment(0, std::min(j + 1, count)), -shifts[j]);
   }
 }
 

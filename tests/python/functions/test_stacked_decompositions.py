@@ -76,10 +76,11 @@ def test_qr_follows_numpy(context, dtype, shape, mode):
             assert_close(found, wanted, n=max(shape))
 
 
-def test_qr_keeps_each_columns_digits(context, dtype):
+@pytest.mark.parametrize("stack", [(), (COUNT,)])
+def test_qr_keeps_each_columns_digits(context, dtype, stack):
     limits = np.finfo(dtype)
     scales = 2.0 ** np.array([limits.minexp + 40, limits.maxexp - 20, 0, limits.minexp + 30])
-    a = (3 * np.eye(6, 4) + random((COUNT, 6, 4), dtype) / 3).astype(dtype)
+    a = (3 * np.eye(6, 4) + random((*stack, 6, 4), dtype) / 3).astype(dtype)
     q, r = hf.qr((a * scales).astype(dtype), context=context)
     assert_close(q, np.linalg.qr(wide(a)).Q, n=6)
     assert_close(r / scales, np.linalg.qr(wide(a)).R, dtype, 6)
