@@ -80,6 +80,11 @@ def _line(row: dict[str, Any], floor: float) -> str:
     )
 
 
+def _save(run: tables.Run, folder: Path) -> None:
+    (folder / "scoreboard.json").write_text(json.dumps(run, indent=1) + "\n")
+    (folder / "scoreboard.md").write_text(tables.markdown(run))
+
+
 def _run(groups: list[Group], options: argparse.Namespace) -> tables.Run:
     effort = QUICK if options.quick else THOROUGH
     run: tables.Run = {
@@ -94,6 +99,8 @@ def _run(groups: list[Group], options: argparse.Namespace) -> tables.Run:
             for name in ("hyperfold", *PEERS)
         ]
         run["libraries"] = {worker.library: worker.description for worker in workers}
+        # A run that is cut short keeps the groups that it finished.
+        stack.callback(_save, run, options.output)
         print(tables.machine_line(run))
         print(f"\n{'':46}{'hyperfold':>13}{'fastest peer':>20}{'ratio':>8}{'quartiles':>12}")
         total = sum(len(group.rows) for group in groups)
@@ -132,13 +139,10 @@ def main() -> None:
 
     options.output.mkdir(parents=True, exist_ok=True)
     run = _run(groups, options)
-    path = options.output / "scoreboard.json"
-    path.write_text(json.dumps(run, indent=1) + "\n")
-    path.with_suffix(".md").write_text(tables.markdown(run))
     if groups:
         from scoreboard import chart
 
-        chart.draw(run, path.with_suffix(".svg"))
+        chart.draw(run, options.output / "scoreboard.svg")
         print(f"\n{tables.summary(run)}")
     print(f"\nThe results are in {options.output}")
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import dataclasses
 import json
 import os
@@ -62,7 +63,9 @@ class Worker:
 
     def _ask(self, row: Row, budget: float) -> Any:
         self._process.send_signal(signal.SIGCONT)
-        print(json.dumps([dataclasses.astuple(row), budget]), file=self._process.stdin, flush=True)
+        request = json.dumps([dataclasses.astuple(row), budget])
+        with contextlib.suppress(BrokenPipeError):  # The missing answer is reported.
+            print(request, file=self._process.stdin, flush=True)
         return self._answer()
 
     def seconds(self, row: Row, budget: float) -> float | None:
