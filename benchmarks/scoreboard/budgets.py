@@ -13,7 +13,7 @@ import numpy as np
 
 from scoreboard.machine import peak_flops
 from scoreboard.processes import Effort, Worker, alternate, environment_for
-from scoreboard.rows import Row
+from scoreboard.rows import DTYPES, Row
 
 Budget = dict[str, Any]
 
@@ -52,7 +52,7 @@ def _matmul(dtype: str, n: int) -> Row:
 
 def _of_peak(ours: Worker, machine: dict[str, Any], effort: Effort) -> Iterator[Budget]:
     n = 2048
-    for dtype in ("float32", "float64", "complex64", "complex128"):
+    for dtype in DTYPES:
         row = _matmul(dtype, n)
         seconds = min(ours.seconds(row, effort.turn_seconds) for _ in range(1 + effort.turns // 2))
         flops = (8 if dtype.startswith("complex") else 2) * n**3 / seconds

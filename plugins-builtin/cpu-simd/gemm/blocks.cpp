@@ -22,11 +22,6 @@ struct Method {
   Terms terms = Terms::Plain;
 };
 
-/// The size of equal parts of `size`, each a multiple of `step` and about `most` or less.
-constexpr Index even_part(Index size, Index most, Index step) {
-  return size <= most ? size : round_up(divide_up(size, divide_up(size, most)), step);
-}
-
 template <class T>
 Method choose_method(Matrix<const T> a, Matrix<const T> b) {
   constexpr Index size = sizeof(T);

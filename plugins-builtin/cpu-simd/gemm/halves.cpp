@@ -91,7 +91,7 @@ template <class Half>
 void multiply_block(const Call& call, Matrix<const Half> a, Matrix<const Half> b, Matrix<Half> c) {
   Scratch outer(call);
   const Matrix<float> sums = padded_matrix<float>(outer, c.rows, c.columns);
-  const Index step = round_up(divide_up(b.rows, divide_up(b.rows, most_half_block)), 16);
+  const Index step = even_part(b.rows, most_half_block, 16);
   for (Index k = 0; k < b.rows; k += step) {
     call.check_cancelled();
     const Update update = k == 0 ? Update::Assign : Update::Add;
@@ -123,10 +123,8 @@ struct HalfMatmul {
     while (side > least_half_block && divide_up(c.rows, side) * divide_up(c.columns, side) < 4) {
       side /= 2;
     }
-    const Index height =
-        round_up(divide_up(c.rows, divide_up(c.rows, std::max(side, 2 * least_half_block))), 2);
-    const Index width =
-        round_up(divide_up(c.columns, divide_up(c.columns, side)), tile_columns<float>);
+    const Index height = even_part(c.rows, std::max(side, 2 * least_half_block), 2);
+    const Index width = even_part(c.columns, side, tile_columns<float>);
     const Index across = divide_up(c.columns, width);
     call.parallel_for(divide_up(c.rows, height) * across, [&](const Call& task, Index index) {
       const Index i = index / across * height;
