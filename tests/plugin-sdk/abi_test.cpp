@@ -192,13 +192,15 @@ TEST_CASE("every field keeps its offset and type") {
     FIELD(112, error, hf_error*);
   }
   {
-    Layout<hf_assessment> layout("hf_assessment", 40);
+    Layout<hf_assessment> layout("hf_assessment", 56);
     FIELD(0, struct_size, uint32_t);
     FIELD(4, rank, int32_t);
     FIELD(8, work, double);
     FIELD(16, scratch_bytes, int64_t);
     FIELD(24, threads, int64_t);
     FIELD(32, batch_grain, int64_t);
+    FIELD(40, lanes, int64_t);
+    FIELD(48, pairs, int64_t);
   }
   {
     Layout<hf_request> layout("hf_request", 56);
@@ -337,6 +339,7 @@ TEST_CASE("every constant keeps its value") {
   CONSTANT(HF_OUT_OF_MEMORY, 5);
   CONSTANT(HF_CANCELLED, 6);
   CONSTANT(HF_BACKEND_FAILURE, 7);
+  CONSTANT(HF_OVER_BUDGET, 8);
   CONSTANT(HF_NO_DTYPE, 0);
   CONSTANT(HF_FLOAT16, 1);
   CONSTANT(HF_BFLOAT16, 2);

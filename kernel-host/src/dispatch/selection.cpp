@@ -71,7 +71,7 @@ bool Dispatch::consider(const Kernel& kernel, hf_assessment& needs, unsigned& ad
   if (!find_adaptations(kernel, adapted, error)) {
     return false;
   }
-  needs = {sizeof(hf_assessment), kernel.declared.rank, -1, -1, 1, 1};
+  needs = {sizeof(hf_assessment), kernel.declared.rank, -1, -1, 1, 1, 0, 0};
   if (kernel.declared.assess == nullptr) {
     return true;
   }

@@ -41,7 +41,8 @@ enum {
   HF_NUMERICAL_FAILURE = 4, /* one item has no result: singular, not finite, no convergence */
   HF_OUT_OF_MEMORY = 5,
   HF_CANCELLED = 6,
-  HF_BACKEND_FAILURE = 7 /* anything else */
+  HF_BACKEND_FAILURE = 7, /* anything that has no status of its own */
+  HF_OVER_BUDGET = 8      /* from the host: a nested call needs more than the caller's limits */
 };
 
 /* Owned by the caller of a callback, and read only after a status other than HF_OK. */
@@ -322,6 +323,11 @@ typedef struct hf_assessment {
   int64_t scratch_bytes; /* for one call of `run`; negative means hf_algorithm.space */
   int64_t threads;       /* how many threads one piece can keep busy through parallel_for; 1 */
   int64_t batch_grain;   /* pieces should be multiples of this many items; 1 */
+  /* For a kernel that is driven by tables, as an algebra's are: upper bounds, nested calls included
+   * and the batch left out. The host skips a kernel that exceeds the caller's limits, before any
+   * `prepare`. Saturate at INT64_MAX. */
+  int64_t lanes; /* the most coefficients in one operand or temporary; 0 */
+  int64_t pairs; /* the interactions between coefficients that its tables hold at once; 0 */
 } hf_assessment;
 
 /* A nested call. Operands go through the contract, selection and adaptation like any caller's. A
@@ -365,7 +371,8 @@ struct hf_host {
    * call on a device either may be in host memory; a copy to the host is waited for. */
   hf_status (*convert)(const hf_call* call, const hf_view* source, const hf_view* target,
                        int64_t batch_count);
-  /* Chooses a kernel for `request` and reports its needs without running it. Data may be NULL. */
+  /* Chooses a kernel for `request` and reports its needs without running it. Data may be NULL. A
+   * plan keeps the kernels and state of the calls that are assessed under HF_ASSESS_CHILDREN. */
   hf_status (*assess)(const hf_call* call, const hf_request* request, hf_assessment* assessment);
   hf_status (*run)(const hf_call* call, const hf_request* request);
 };
@@ -428,8 +435,9 @@ typedef struct hf_kernel {
    * data. Returns HF_UNSUPPORTED with a reason to leave the call to the next kernel. The host may
    * reuse the answer for a call that differs only in its addresses. */
   hf_status (*assess)(const hf_call* call, hf_assessment* assessment);
-  /* Optional, as a pair. `prepare` builds state from core extents and attributes; `run` may read it
-   * from many threads but not change it; `release` is called once, after the last `run`. */
+  /* Optional, as a pair. `prepare` builds state from dtypes, core extents and attributes alone. A
+   * plan calls it once, and any other call each time. `run` may read the state from many threads
+   * but not change it; `release` is called once, on any thread, after the last `run`. */
   hf_status (*prepare)(const hf_call* call, void** state);
   void (*release)(void* instance, void* state);
   void* data;

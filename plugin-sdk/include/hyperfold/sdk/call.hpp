@@ -33,6 +33,12 @@ class Call {
     return {value.items, static_cast<std::size_t>(value.item_count)};
   }
 
+  /// In `run`, what was prepared for it.
+  template <class State>
+  const State& state() const {
+    return *static_cast<const State*>(call_->state);
+  }
+
   /// The same call, limited to the current thread.
   Call serial() const {
     Call limited = *this;

@@ -78,7 +78,7 @@ struct View : hf_view {
 constexpr hf_value integer_value(Index value) { return {value, 0, nullptr, 0}; }
 constexpr hf_value real_value(double value) { return {0, value, nullptr, 0}; }
 
-/// What a composition's body works with. The same body also answers `explain`: it is then run as a
+/// What a composition's body works with. For `explain` and for plans the same body is run as a
 /// rehearsal, in which nothing is allocated or computed, and nested calls are only assessed.
 class Composer {
  public:
@@ -149,6 +149,8 @@ class Composer {
     rehearsal_->scratch_bytes =
         std::max(rehearsal_->scratch_bytes, own_bytes_ + child.scratch_bytes);
     rehearsal_->threads = std::max(rehearsal_->threads, child.threads);
+    rehearsal_->lanes = std::max(rehearsal_->lanes, child.lanes);
+    rehearsal_->pairs += std::min(child.pairs, INT64_MAX - rehearsal_->pairs);
   }
 
   void copy(const View& source, const View& target) {

@@ -124,6 +124,11 @@ hf_status assess(const hf_call* call, hf_assessment* assessment) noexcept {
   return reason == accepted ? status : hf_fail(call->error, HF_UNSUPPORTED, reason);
 }
 
+template <class Kernel>
+hf_status prepare(const hf_call* call, void** state) noexcept {
+  return guard(call->error, [&] { *state = new typename Kernel::State(Call(call)); });
+}
+
 }  // namespace detail
 
 /// Collects tables, and keeps alive all that they point to. Strings must be literals.
@@ -167,7 +172,8 @@ class Registry {
 
   /// Adds a struct with `static void run(const Call&, operands...)`, whose parameter types (see
   /// operands.hpp) declare the formats. It may also have `static Rejection assess(const Call&,
-  /// hf_assessment&)`, and a `static constexpr int rank` that is added to the registry's.
+  /// hf_assessment&)`, a `static constexpr int rank` that is added to the registry's, and a type
+  /// `State`, which is constructed from a Call when the kernel is prepared; see Call::state.
   template <class Kernel>
   void add_kernel(const char* operation, const Algorithm& algorithm = {}) {
     using Entry = detail::Entry<Kernel>;
@@ -179,6 +185,10 @@ class Registry {
     kernel.run = Entry::run;
     if constexpr (requires { &Kernel::assess; }) {
       kernel.assess = detail::assess<Kernel>;
+    }
+    if constexpr (requires { typename Kernel::State; }) {
+      kernel.prepare = detail::prepare<Kernel>;
+      kernel.release = [](void*, void* state) { delete static_cast<Kernel::State*>(state); };
     }
     if constexpr (requires { Kernel::rank; }) {
       kernel.rank = Kernel::rank;
