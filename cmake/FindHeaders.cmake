@@ -34,7 +34,7 @@ function(hyperfold_find_boost)
   endif()
 endfunction()
 
-# Sets HYPERFOLD_DLPACK_INCLUDE_DIR. The bindings need DLPack 1, which few systems package.
+# Sets HYPERFOLD_DLPACK_INCLUDE_DIR. The bindings need DLPack 1.3, which few systems package.
 function(hyperfold_find_dlpack)
   hyperfold_python_include_dir(packaged tvm_ffi)
   find_path(HYPERFOLD_DLPACK_INCLUDE_DIR dlpack/dlpack.h HINTS ${packaged} REQUIRED)

@@ -4,6 +4,7 @@
 #include "numpy_arrays.hpp"
 #include "options.hpp"
 #include "running.hpp"
+#include "torch_tensors.hpp"
 
 namespace hyperfold::python {
 namespace {
@@ -100,14 +101,19 @@ class PythonCall {
     }
   }
 
-  /// The common case, with no Python code: ordinary ndarrays, perhaps beside Python numbers, or
-  /// views that a function has borrowed and checked already.
+  /// The common case, with no Python code: ordinary ndarrays or tensors, perhaps beside Python
+  /// numbers, or views that a function has borrowed and checked already.
   bool read_plain_inputs() {
     hf_dtype common = HF_NO_DTYPE;
     bool has_number = false;
     std::size_t views = 0;
+    std::size_t arrays = 0;
+    std::size_t tensors = 0;
     for (PyObject* object : arguments_.inputs) {
-      if (Tensor& tensor = inputs_.append(); read_plain_array(object, tensor)) {
+      Tensor& tensor = inputs_.append();
+      if (const bool array = read_plain_array(object, tensor);
+          array || read_plain_tensor(object, tensor)) {
+        ++(array ? arrays : tensors);
         common =
             sdk::common_dtype(static_cast<hf_dtype>(tensor.dtype),
                               common == HF_NO_DTYPE ? static_cast<hf_dtype>(tensor.dtype) : common);
@@ -119,6 +125,12 @@ class PythonCall {
       } else {
         return false;
       }
+    }
+    if (tensors > 0) {
+      if (arrays + views > 0 || (has_number && sdk::compute_dtype(common) != common)) {
+        return false;
+      }
+      framework_ = framework_of_plain_tensors();
     }
     if (views > 0 && views < inputs_.size() && (framework_ || has_number)) {
       return false;
@@ -202,6 +214,11 @@ class PythonCall {
     if (bound_.rehearsing) {
       tensor = device == detail::no_device ? tensor : tensor.on_device(device);
       return py::none();
+    }
+    if (device == detail::no_device) {
+      if (py::object plain = allocate_plain_tensor(framework_, tensor)) {
+        return plain;
+      }
     }
     py::object result = framework_.attr("empty")(
         to_tuple(tensor.shape), name_of(tensor.dtype),

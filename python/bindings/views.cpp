@@ -5,6 +5,7 @@
 #include "dlpack_capsules.hpp"
 #include "numpy_arrays.hpp"
 #include "running.hpp"
+#include "torch_tensors.hpp"
 
 namespace hyperfold::python {
 
@@ -52,6 +53,15 @@ void bind_views(py::module_& module) {
                       views.append(std::move(view));
                     }
                     return views;
+                  })
+      .def_static("of_plain_tensor",
+                  [](const py::object& tensor) -> std::optional<View> {
+                    View view{{}, tensor};
+                    if (!read_plain_tensor(tensor.ptr(), view.tensor, true)) {
+                      return std::nullopt;
+                    }
+                    view.framework = framework_of_plain_tensors();
+                    return view;
                   })
       .def_static("of_capsule", consume_capsule)
       .def("to_capsule", export_capsule)

@@ -1,6 +1,6 @@
 """Turning whatever the caller passed into views.
 
-The bindings read ordinary NumPy arrays themselves, and come here for everything else.
+The bindings read ordinary NumPy arrays and PyTorch tensors, and come here for everything else.
 """
 
 from __future__ import annotations
@@ -116,6 +116,8 @@ def borrow_array(
         return value
     if type(value) is np.ndarray:
         return _borrow_ndarray(where, name, value, dtypes, may_copy)
+    if (view := View.of_plain_tensor(value)) is not None and view.dtype in dtypes:
+        return view
     if (framework := framework_of(value)) is not None:
         view = framework.borrow(label, name, value, dtypes, may_copy, context)
         return _checked_export(where, name, view, dtypes, may_copy)

@@ -134,6 +134,36 @@ def test_out_is_written_in_place_and_autograd_hears_of_it():
         hf.add(x, 1, out=x)
 
 
+class Subclass(torch.Tensor):
+    """Takes the general route, as every tensor does in a PyTorch without DLPack's C table."""
+
+
+@pytest.mark.parametrize(
+    "kind", [torch.float16, torch.bfloat16, torch.float32, torch.float64, torch.complex64]
+)
+def test_plain_tensors_and_subclasses_give_the_same_results(kind):
+    a = torch.from_numpy(random((3, 4, 6), "complex64" if kind.is_complex else "float64")).to(kind)
+    for x in a, a.mH, a[1:, ::2, 1:], a[0, 0].expand(2, 6), a[0, 0, 0], a[:0]:
+        for function in (
+            lambda x: hf.add(x, x),
+            lambda x: hf.multiply(x, 0.1),
+            lambda x: hf.multiply(2j, x) if kind.itemsize > 2 else hf.sum(x),
+            lambda x: hf.add(x, torch.ones((), dtype=torch.float64)),
+        ):
+            found, expected = function(x), function(x.as_subclass(Subclass))
+            assert type(found) is torch.Tensor
+            torch.testing.assert_close(found, expected, rtol=0, atol=0)
+
+
+def test_a_result_is_an_ordinary_host_tensor_whatever_the_defaults():
+    x = torch.ones(2)
+    references = sys.getrefcount(x)
+    with torch.device("meta"):
+        result = hf.add(x, x)
+    assert sys.getrefcount(x) == references
+    assert result.resize_(1000)[:2].tolist() == [2, 2]
+
+
 @pytest.mark.parametrize(
     ("attempt", "error", "message"),
     [
@@ -148,6 +178,9 @@ def test_out_is_written_in_place_and_autograd_hears_of_it():
         (lambda t: hf.sqrt([t, np.ones(2)]), TypeError, r"but x\[1\] is not"),
         (lambda t: hf.sqrt(t.long()), TypeError, r"x is torch.int64.*x\.to\(torch\.float64\)"),
         (lambda t: hf.sqrt(t.to_sparse()), TypeError, r"sparse.*x\.to_dense\(\)"),
+        (lambda t: hf.sqrt(t.to_mkldnn()), TypeError, r"x\.to_dense\(\)"),
+        (lambda t: hf.sqrt(t.to(torch.float8_e5m2)), TypeError, "x is torch.float8_e5m2"),
+        (lambda t: hf.sqrt(t[:1].expand(1 << 58)), MemoryError, "cannot allocate a float32"),
         (lambda t: hf.sqrt(t.to("meta")), hf.BackendError, "meta device"),
         (lambda t: hf.add(t, np.ones(2)), TypeError, "x is a PyTorch tensor but y is not"),
         (lambda t: hf.sqrt(t, out=np.ones(2, np.float32)), TypeError, "expected a torch.Tensor"),

@@ -1,0 +1,134 @@
+#include "torch_tensors.hpp"
+
+#include <hyperfold/dlpack.hpp>
+
+namespace hyperfold::python {
+namespace {
+
+py::object interned(const char* name) {
+  return py::reinterpret_steal<py::object>(PyUnicode_InternFromString(name));
+}
+
+/// What the fast path needs of the `torch` module.
+struct Torch {
+  explicit Torch(const py::handle& module)
+      : type(module.attr("Tensor")),
+        empty(module.attr("empty")),
+        host(module.attr("device")("cpu")) {
+    for (hf_dtype code = HF_NO_DTYPE + 1; code < dtype_count; ++code) {
+      dtypes[code] = py::getattr(module, py::str(name_of(DType{code})), py::none());
+    }
+    const py::object capsule = type.attr("__dlpack_c_exchange_api__");
+    const auto* table = static_cast<const DLPackExchangeAPI*>(
+        PyCapsule_GetPointer(capsule.ptr(), "dlpack_exchange_api"));
+    if (table->header.version.major == DLPACK_MAJOR_VERSION) {
+      describe = table->dltensor_from_py_object_no_sync;
+    }
+  }
+
+  py::object type;
+  py::object empty;
+  py::object host;
+  std::array<py::object, dtype_count> dtypes;
+  DLPackDLTensorFromPyObjectNoSync describe = nullptr;
+  py::object framework = from_package("_frameworks", "TORCH");
+  py::object requires_grad = interned("requires_grad");
+  py::object is_neg = interned("is_neg");
+  py::object is_conj = interned("is_conj");
+  py::tuple keywords = py::make_tuple(interned("dtype"), interned("device"));
+};
+
+/// Set at the first tensor and never destroyed, as the interpreter may be gone by then. The GIL
+/// guards it.
+const Torch* known_torch = nullptr;
+
+/// Null unless `type` is torch.Tensor, in a PyTorch that has the table.
+const Torch* torch_of(PyTypeObject* type) {
+  const py::handle given(reinterpret_cast<PyObject*>(type));
+  if (known_torch == nullptr && std::string_view(type->tp_name) == "Tensor") {
+    const py::handle module = PyDict_GetItemString(PyImport_GetModuleDict(), "torch");
+    const py::object capsule = py::getattr(given, "__dlpack_c_exchange_api__", py::none());
+    if (module && py::getattr(module, "Tensor", py::none()).is(given) &&
+        PyCapsule_IsValid(capsule.ptr(), "dlpack_exchange_api") != 0) {
+      known_torch = new Torch(module);
+    }
+  }
+  const bool usable =
+      known_torch != nullptr && known_torch->type.is(given) && known_torch->describe != nullptr;
+  return usable ? known_torch : nullptr;
+}
+
+/// Takes a new reference, or the null of a call that raised.
+bool is_true(PyObject* answer) {
+  if (answer == nullptr) {
+    throw py::error_already_set();
+  }
+  return py::reinterpret_steal<py::object>(answer).ptr() != Py_False;
+}
+
+/// Sparse, nested and wrapped tensors have no such description. Lazy zeros have no memory.
+bool describe_host_memory(const Torch& torch, PyObject* object, DLTensor& description) {
+  if (torch.describe(object, &description) != 0) {
+    PyErr_Clear();
+    return false;
+  }
+  return description.device.device_type == kDLCPU && description.data != nullptr;
+}
+
+}  // namespace
+
+bool read_plain_tensor(PyObject* object, Tensor& tensor, bool or_indices) {
+  const Torch* torch = torch_of(Py_TYPE(object));
+  // These two may run Python code, so they come before the description, which owns nothing.
+  if (torch == nullptr || is_true(PyObject_GetAttr(object, torch->requires_grad.ptr())) ||
+      is_true(PyObject_CallMethodNoArgs(object, torch->is_neg.ptr()))) {
+    return false;
+  }
+  DLTensor description{};
+  if (!describe_host_memory(*torch, object, description) || description.ndim > int{max_rank}) {
+    return false;
+  }
+  const auto [code, bits, lanes] = description.dtype;
+  const bool complex = code == kDLComplex && bits >= 64;
+  const bool indices = or_indices && code == kDLInt && bits == 64;
+  if (!complex && !indices && code != kDLFloat && code != kDLBfloat) {
+    return false;
+  }
+  tensor = from_dlpack(description);
+  tensor.conjugated = complex && is_true(PyObject_CallMethodNoArgs(object, torch->is_conj.ptr()));
+  return true;
+}
+
+py::object framework_of_plain_tensors() { return known_torch->framework; }
+
+py::object allocate_plain_tensor(py::handle framework, Tensor& tensor) {
+  const Torch* torch = known_torch;
+  if (torch == nullptr || torch->describe == nullptr || !framework.is(torch->framework)) {
+    return {};
+  }
+  // PyTorch reads separate extents faster than a tuple of them.
+  const py::tuple shape = to_tuple(tensor.shape);
+  std::array<PyObject*, max_rank + 2> arguments{shape.ptr()};
+  std::copy_n(PySequence_Fast_ITEMS(shape.ptr()), tensor.rank(), arguments.begin());
+  const std::size_t count = std::max<std::size_t>(tensor.rank(), 1);
+  arguments[count] = torch->dtypes[static_cast<hf_dtype>(tensor.dtype)].ptr();
+  arguments[count + 1] = torch->host.ptr();
+  auto result = py::reinterpret_steal<py::object>(
+      PyObject_Vectorcall(torch->empty.ptr(), arguments.data(), count, torch->keywords.ptr()));
+  if (!result) {
+    if (PyErr_ExceptionMatches(PyExc_RuntimeError) == 0) {
+      throw py::error_already_set();
+    }
+    PyErr_Clear();
+    return {};
+  }
+  DLTensor description{};
+  if (!py::type::handle_of(result).is(torch->type) ||
+      !describe_host_memory(*torch, result.ptr(), description)) {
+    return {};
+  }
+  tensor = from_dlpack(description);
+  return result;
+}
+
+}  // namespace hyperfold::python
