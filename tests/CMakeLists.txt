@@ -38,6 +38,7 @@ hyperfold_add_tests(integration
   kernel-host/extension
   kernel-host/host_arrays
   kernel-host/loading
+  kernel-host/plan
   kernel-host/recent_call
   kernel-host/selection
   kernel-host/services

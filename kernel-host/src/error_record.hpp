@@ -28,7 +28,7 @@ inline std::string message_of(const hf_error& error) {
 
 /// The kind for a status that is not HF_OK, even if a plug-in made it up.
 inline ErrorKind kind_of(hf_status status) {
-  return status > HF_OK && status <= HF_BACKEND_FAILURE ? ErrorKind{status} : ErrorKind::Backend;
+  return status > HF_OK && status <= HF_OVER_BUDGET ? ErrorKind{status} : ErrorKind::Backend;
 }
 
 /// Runs host code on behalf of a plug-in, turning what it throws into a status.

@@ -6,6 +6,7 @@
 #include <hyperfold/hyperfold.hpp>
 #include <vector>
 
+#include "dispatch/planning.hpp"
 #include "message.hpp"
 
 namespace hyperfold::python {
@@ -37,6 +38,10 @@ struct BoundContext {
   Context context;
   /// Calls stop short of running, and raise _errors.Explained instead.
   bool rehearsing = false;
+  /// With `rehearsing`: each call goes to the context's `_record_step`, and returns what that does.
+  bool recording = false;
+  /// Calls use the kernels that this has settled.
+  std::shared_ptr<const detail::PlanState> plan{};
   /// By OperationName::slot. Guarded by the GIL.
   std::vector<const detail::OperationEntry*> resolved{};
 

@@ -3,6 +3,7 @@
 
 #include "numpy_arrays.hpp"
 #include "options.hpp"
+#include "plans.hpp"
 #include "running.hpp"
 #include "torch_tensors.hpp"
 
@@ -12,16 +13,13 @@ namespace {
 using detail::Dispatch;
 using TensorList = InlineVector<Tensor, max_views>;
 
-bool is_python_number(PyObject* object) {
-  return PyFloat_CheckExact(object) || PyLong_CheckExact(object) || PyComplex_CheckExact(object);
-}
-
 class PythonCall {
  public:
   explicit PythonCall(const Arguments& arguments)
       : arguments_(arguments),
-        bound_(BoundContext::of(arguments.context)),
-        operation_(bound_.resolve(*arguments.operation)),
+        bound_(arguments.bound != nullptr ? *arguments.bound : BoundContext::of(arguments.context)),
+        operation_(arguments.operation != nullptr ? bound_.resolve(*arguments.operation)
+                                                  : bound_.plan->step.operation.entry()),
         contract_(*operation_.contract) {}
 
   py::object perform() {
@@ -34,6 +32,9 @@ class PythonCall {
       inputs_.assign(arguments_.tensors);
     } else if (!read_plain_inputs()) {
       adopt_inputs();
+    }
+    if (bound_.recording) [[unlikely]] {
+      return record();
     }
     Dispatch dispatch(bound_.context.state(), operation_, inputs_, request_);
     const bool fresh = arguments_.out == Py_None;
@@ -64,8 +65,13 @@ class PythonCall {
 
  private:
   void read_options() {
-    request_.will_run = !bound_.rehearsing;
-    request_.attributes = arguments_.attribute_values;
+    if (arguments_.operation == nullptr) {
+      request_ = bound_.plan->request;
+    } else {
+      request_.will_run = !bound_.rehearsing;
+      request_.attributes = arguments_.attribute_values;
+      request_.choices = bound_.plan != nullptr ? &bound_.plan->choices : nullptr;
+    }
     if (arguments_.copy != Py_None) {
       copy_inputs_ = parse_copy(arguments_.copy).value_or(false);
     }
@@ -81,6 +87,24 @@ class PythonCall {
       attributes_ = detail::resolve_attributes(contract_, named_attributes_);
       request_.attributes = attributes_;
     }
+  }
+
+  [[gnu::noinline]] py::object record() {
+    if (arguments_.out != Py_None) {
+      read_outputs();
+    }
+    py::tuple inputs(arguments_.inputs.size());
+    for (std::size_t index = 0; index < inputs.size(); ++index) {
+      inputs[index] = py::handle(arguments_.inputs[index]);
+    }
+    const CallOptions options{named_attributes_, DType{request_.compute_dtype},
+                              request_.on_failure};
+    return py::handle(arguments_.context)
+        .attr("_record_step")(
+            RecordedStep{{bound_.context, Operation(operation_), inputs_, outputs_, options},
+                         arguments_.label,
+                         inputs,
+                         py::reinterpret_borrow<py::object>(arguments_.result_type)});
   }
 
   void bind(Dispatch& dispatch, bool fresh) {
@@ -136,8 +160,7 @@ class PythonCall {
       return false;
     }
     for (std::size_t index = 0; has_number && index < inputs_.size(); ++index) {
-      if (inputs_[index].dtype == DType::None &&
-          (common == HF_NO_DTYPE || !read_number(index, common))) {
+      if (inputs_[index].dtype == DType::None && !read_number(index, common)) {
         return false;
       }
     }
@@ -145,6 +168,14 @@ class PythonCall {
   }
 
   bool read_number(std::size_t index, hf_dtype beside) {
+    bool is_complex = PyComplex_CheckExact(arguments_.inputs[index]);
+    if (request_.declaration != nullptr) {
+      beside = static_cast<hf_dtype>(request_.declaration->inputs[index].dtype);
+      is_complex = is_complex || sdk::is_complex_dtype(beside);
+    }
+    if (sdk::real_dtype(beside) != HF_FLOAT32 && sdk::real_dtype(beside) != HF_FLOAT64) {
+      return false;
+    }
     const Py_complex value = PyComplex_AsCComplex(arguments_.inputs[index]);
     if (PyErr_Occurred() != nullptr) {
       PyErr_Clear();
@@ -158,16 +189,17 @@ class PythonCall {
       number.precise = {value.real, value.imag};
     }
     inputs_[index].data = &number;
-    inputs_[index].dtype =
-        DType{PyComplex_CheckExact(arguments_.inputs[index]) ? sdk::complex_dtype(beside)
-                                                             : sdk::real_dtype(beside)};
+    inputs_[index].dtype = DType{is_complex ? sdk::complex_dtype(beside) : sdk::real_dtype(beside)};
     return true;
   }
 
   void adopt_inputs() {
     py::dict operands;
     for (std::size_t index = 0; index < arguments_.inputs.size(); ++index) {
-      operands[contract_.views[index].name.c_str()] = py::handle(arguments_.inputs[index]);
+      const std::string& name = request_.declaration != nullptr
+                                    ? request_.declaration->inputs[index].name
+                                    : contract_.views[index].name;
+      operands[name.c_str()] = py::handle(arguments_.inputs[index]);
     }
     inputs_.clear();
     const py::list views = from_package("_operands", "borrow")(

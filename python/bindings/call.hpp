@@ -8,6 +8,7 @@ namespace hyperfold::python {
 struct Arguments {
   /// The public function's name, which begins its error messages.
   const char* label;
+  /// Null for the call that the context's plan has fixed, options and all.
   const OperationName* operation;
   std::span<PyObject* const> inputs;
   PyObject* out = Py_None;
@@ -23,6 +24,8 @@ struct Arguments {
   std::span<const hf_value> attribute_values{};
   /// In place of `inputs`, if those are NumPy arrays that have been read already.
   std::span<const Tensor> tensors{};
+  /// What `context` stands for, if that is known already.
+  BoundContext* bound = nullptr;
 };
 
 /// Returns a new reference, or null with a Python exception set.
@@ -30,6 +33,10 @@ PyObject* call(const Arguments& arguments);
 
 /// Creates the type of the public functions that skip their Python body.
 py::object make_shortcut_type();
+
+inline bool is_python_number(PyObject* object) {
+  return PyFloat_CheckExact(object) || PyLong_CheckExact(object) || PyComplex_CheckExact(object);
+}
 
 bool is_packed(const Tensor& tensor);
 

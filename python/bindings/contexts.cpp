@@ -5,6 +5,7 @@
 
 #include "bindings.hpp"
 #include "options.hpp"
+#include "plans.hpp"
 #include "running.hpp"
 
 namespace hyperfold::python {
@@ -52,7 +53,10 @@ ContextOptions parse(const py::dict& given) {
                    .external_stream =
                        stream ? std::optional(std::bit_cast<void*>(*stream)) : std::nullopt,
                    .scheduling = GpuScheduling{policy("scheduling")},
-                   .cross_device = CrossDevicePolicy{policy("cross_device")}}};
+                   .cross_device = CrossDevicePolicy{policy("cross_device")}},
+          .resource_limits = given["resource_limits"].is_none()
+                                 ? ResourceLimits{}
+                                 : parse_limits(given["resource_limits"])};
 }
 
 /// Adds a Python kernel's run, which has just ended, to any open traces.
@@ -177,6 +181,7 @@ py::dict to_dict(const Explanation& explanation) {
                   "compute_dtype"_a = name_of(explanation.compute_dtype),
                   "adaptations"_a = explanation.adaptations, "threads"_a = explanation.threads,
                   "scratch_bytes"_a = explanation.scratch_bytes, "rejected"_a = rejected,
+                  "lanes"_a = explanation.lanes, "pairs"_a = explanation.pairs,
                   "children"_a = children, "cuda_device"_a = explanation.cuda_device);
 }
 
@@ -203,7 +208,10 @@ void bind_contexts(py::module_& module) {
   py::class_<BoundContext>(module, "Context")
       .def(py::init(
           [](ContextBuilder& builder) { return BoundContext{std::move(builder).build()}; }))
-      .def(py::init([](const py::object& rehearsed) { return BoundContext{of(rehearsed), true}; }))
+      .def(py::init([](const py::object& original, bool rehearsing, bool recording) {
+        const BoundContext& source = BoundContext::of(original.ptr());
+        return BoundContext{source.context, rehearsing, recording, source.plan};
+      }))
       .def("_threads", [](py::handle self) { return of(self).cpu_threads(); })
       .def("_plugins", [](py::handle self) { return to_list(of(self).plugins()); })
       .def("_describe",

@@ -2,6 +2,7 @@
 
 #include "bindings.hpp"
 #include "numpy_arrays.hpp"
+#include "plans.hpp"
 
 namespace hyperfold::python {
 namespace {
@@ -14,6 +15,7 @@ py::object python_error(const Error& error, const py::str& message) {
     case ErrorKind::Memory: return built_in(PyExc_MemoryError);
     case ErrorKind::UnknownOperation: return built_in(PyExc_KeyError);
     case ErrorKind::Plugin: return from_package("_errors", "PluginError")(message);
+    case ErrorKind::ResourceLimit: return from_package("_errors", "ResourceLimitError")(message);
     case ErrorKind::Numerical:
       return from_package("_errors", "LinAlgError")(
           message, to_tuple(error.index()),
@@ -70,4 +72,6 @@ PYBIND11_MODULE(_core, module) {
   bind_devices(module);
   bind_contexts(module);
   bind_calls(module);
+  bind_steps(module);
+  bind_plan_calls(module);
 }

@@ -124,6 +124,21 @@ bool read_plain_array(PyObject* object, Tensor& tensor) {
   }
 }
 
+DType read_form(PyObject* object, std::span<const Index>& shape) {
+  if (!PyArray_CheckExact(object)) {
+    return DType::None;
+  }
+  PyArrayObject* array = as_array(object);
+  shape = {PyArray_DIMS(array), static_cast<std::size_t>(PyArray_NDIM(array))};
+  switch (PyArray_TYPE(array)) {
+    case NPY_FLOAT32: return DType::Float32;
+    case NPY_FLOAT64: return DType::Float64;
+    case NPY_COMPLEX64: return DType::Complex64;
+    case NPY_COMPLEX128: return DType::Complex128;
+    default: return DType::None;
+  }
+}
+
 int rank_of_array(PyObject* object) {
   return PyArray_CheckExact(object) ? PyArray_NDIM(as_array(object)) : 0;
 }

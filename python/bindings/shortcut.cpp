@@ -37,7 +37,7 @@ Shortcut& self_of(PyObject* object) { return *reinterpret_cast<Shortcut*>(object
 
 /// Returns false unless the call has all its operands, and otherwise only known options.
 bool collect_options(const Shortcut& self, PyObject* const* values, Py_ssize_t count,
-                     PyObject* names, Options& options) {
+                     PyObject* const* keyword_values, PyObject* names, Options& options) {
   if (count < self.input_count || count > self.most_positional) {
     return false;
   }
@@ -49,26 +49,33 @@ bool collect_options(const Shortcut& self, PyObject* const* values, Py_ssize_t c
   for (Py_ssize_t index = 0; names != nullptr && index < PyTuple_GET_SIZE(names); ++index) {
     const auto found =
         std::ranges::find(self.parameters, PyTuple_GET_ITEM(names, index), &Parameter::name);
-    if (found == self.parameters.end() || !options.add(found->option, values[count + index])) {
+    if (found == self.parameters.end() || !options.add(found->option, keyword_values[index])) {
       return false;
     }
   }
   return !options.has(Option::Errors) || PyUnicode_CheckExact(options.get(Option::Errors));
 }
 
+Arguments arguments_of(const Shortcut& self, std::span<PyObject* const> inputs,
+                       const Options& options) {
+  return {.label = self.label,
+          .operation = self.operation,
+          .inputs = inputs,
+          .out = options.get(Option::Out),
+          .copy = options.get(Option::Copy),
+          .context = options.get(Option::Context),
+          .errors = options.get(Option::Errors),
+          .result_type = self.result_type};
+}
+
 PyObject* enter(PyObject* object, PyObject* const* values, std::size_t flagged_count,
                 PyObject* names) {
   const Shortcut& self = self_of(object);
+  const Py_ssize_t count = PyVectorcall_NARGS(flagged_count);
   Options options;
-  if (collect_options(self, values, PyVectorcall_NARGS(flagged_count), names, options)) {
-    const Arguments arguments{.label = self.label,
-                              .operation = self.operation,
-                              .inputs = {values, static_cast<std::size_t>(self.input_count)},
-                              .out = options.get(Option::Out),
-                              .copy = options.get(Option::Copy),
-                              .context = options.get(Option::Context),
-                              .errors = options.get(Option::Errors),
-                              .result_type = self.result_type};
+  if (collect_options(self, values, count, values + count, names, options)) {
+    const Arguments arguments =
+        arguments_of(self, {values, static_cast<std::size_t>(self.input_count)}, options);
     if (const std::optional<PyObject*> result = self.reading(arguments, options)) {
       return *result;
     }
@@ -135,6 +142,20 @@ PyObject* reduce(PyObject* object, PyObject*) {
 }
 
 }  // namespace
+
+std::optional<BoundShortcut> bind_shortcut(PyObject* function, std::size_t input_count,
+                                           PyObject* const* keyword_values, PyObject* names) {
+  Options options;
+  if (Py_TYPE(function)->tp_new != create) {
+    return std::nullopt;
+  }
+  const Shortcut& self = self_of(function);
+  if (std::cmp_not_equal(input_count, self.input_count) ||
+      !collect_options(self, nullptr, self.input_count, keyword_values, names, options)) {
+    return std::nullopt;
+  }
+  return BoundShortcut{self.reading, options, arguments_of(self, {}, options)};
+}
 
 py::object make_shortcut_type() {
   static PyMemberDef members[] = {

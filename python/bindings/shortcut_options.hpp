@@ -57,6 +57,17 @@ class Options {
 /// body.
 using Reading = std::optional<PyObject*> (*)(const Arguments& arguments, const Options& options);
 
+/// A shortcut with its options read, which lacks only its operands.
+struct BoundShortcut {
+  Reading reading;
+  Options options;
+  Arguments arguments;
+};
+
+/// Nothing unless `function` is a shortcut that takes that many operands, and then these keywords.
+std::optional<BoundShortcut> bind_shortcut(PyObject* function, std::size_t input_count,
+                                           PyObject* const* keyword_values, PyObject* names);
+
 /// See `shortcut` in _calling.py for the names.
 Reading reading_named(std::string_view name);
 

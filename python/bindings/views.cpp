@@ -63,6 +63,12 @@ void bind_views(py::module_& module) {
                     view.framework = framework_of_plain_tensors();
                     return view;
                   })
+      .def_static(
+          "without_data",
+          [](const std::vector<Index>& shape, std::string_view dtype, std::optional<int> device) {
+            const Tensor packed(nullptr, dtype_named(dtype), Shape(shape));
+            return View{device ? packed.on_device(*device) : packed, py::none()};
+          })
       .def_static("of_capsule", consume_capsule)
       .def("to_capsule", export_capsule)
       .def_property(

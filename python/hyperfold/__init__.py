@@ -18,7 +18,15 @@ from hyperfold import cuda
 from hyperfold._context import Context, ContextBuilder, default_context
 from hyperfold._core import VERSION as _VERSION
 from hyperfold._dtypes import complex32
-from hyperfold._errors import BackendError, HyperfoldError, LinAlgError, PluginError, PluginWarning
+from hyperfold._errors import (
+    BackendError,
+    HyperfoldError,
+    LinAlgError,
+    PluginError,
+    PluginWarning,
+    ResourceLimitError,
+    ResourceLimitWarning,
+)
 from hyperfold._functions.cholesky import (
     CholeskyFactor,
     cho_factor,
@@ -66,6 +74,7 @@ __version__: str = _VERSION
 
 __all__ = [
     "AlgorithmParameter",
+    "Assessment",
     "AttributeDescription",
     "BackendError",
     "BackendKind",
@@ -81,6 +90,9 @@ __all__ = [
     "EigenOperand",
     "EighResult",
     "Execution",
+    "ExecutorProvider",
+    "ExecutorRegistry",
+    "ExecutorRequest",
     "Explanation",
     "ExtensionKind",
     "ExtensionProvenance",
@@ -108,6 +120,7 @@ __all__ = [
     "OperationNumerics",
     "OperationOperandDescription",
     "OperationSpec",
+    "PlannedOperation",
     "PluginError",
     "PluginRecord",
     "PluginWarning",
@@ -115,9 +128,13 @@ __all__ = [
     "PrecisionMode",
     "QRResult",
     "ReductionOrder",
+    "Rejected",
     "RejectedKernel",
     "RequirementEnforcement",
     "RequirementPurpose",
+    "ResourceLimitError",
+    "ResourceLimitWarning",
+    "ResourceLimits",
     "SVDResult",
     "ShapeConstraint",
     "ShapeRelation",
@@ -126,6 +143,7 @@ __all__ = [
     "StorageFormat",
     "SymbolicExpression",
     "SymbolicOperator",
+    "TensorContract",
     "Trace",
     "TraceEvent",
     "add",

@@ -19,6 +19,9 @@ if TYPE_CHECKING:
     from hyperfold._extension.execution import Execution
     from hyperfold._extension.identifiers import OperandRole, OperationId
     from hyperfold._extension.registrar import ExtensionRegistrar
+    from hyperfold._plans.limits import ResourceLimits
+    from hyperfold._plans.planned import PlannedOperation
+    from hyperfold._plans.providers import ExecutorRegistry
     from hyperfold._plugins import PluginRecord
     from hyperfold._trace import Trace
     from hyperfold._types import DType
@@ -55,8 +58,9 @@ class ContextBuilder:
             )
         self._options = defaults | context_options
         self._registrars: dict[str, ExtensionRegistrar] = {}
-        if isinstance(self._options["cuda_devices"], list | Iterator):
-            self._options["cuda_devices"] = list(self._options["cuda_devices"])
+        for name in ("cuda_devices", "plugins"):
+            if isinstance(self._options[name], list | set | Iterator):
+                self._options[name] = list(self._options[name])
         native = to_native(self._options)
         self._native: _core.Builder | None = _core.Builder(native)
         if native["plugins"] is None:
@@ -103,7 +107,8 @@ class Context(_core.Context):
     """A sealed catalogue of operations, and the threads and devices that run them.
 
     Any number of threads may share one. Calls without `context=` use a default one. Each option is
-    kept as an attribute, which it is no use to change.
+    kept as an attribute, which it is no use to change. A pickle holds the options, the paths of
+    the plug-ins that were loaded and the Python extensions, and loading it builds them again.
 
     Args:
         cpu_threads: How many threads a call may use, the caller's included. 0 follows
@@ -122,7 +127,10 @@ class Context(_core.Context):
         cross_device: What to do with an operand on another device: refuse it, copy it directly,
             or copy it through pinned host memory.
         plugins: The bundled plug-ins to load, by folder name or id. None is all that fit.
+        resource_limits: The budget for every call, and for plans that are given no other.
     """
+
+    __module__ = "hyperfold"
 
     cpu_threads: int
     parallel_work_threshold: int
@@ -147,6 +155,7 @@ class Context(_core.Context):
         scheduling: Literal["auto", "first_input", "preferred"] = "auto",
         cross_device: Literal["reject", "peer_copy", "staged_host"] = "reject",
         plugins: Iterable[str] | None = None,
+        resource_limits: ResourceLimits | None = None,
     ) -> None:
         self._seal(
             ContextBuilder(
@@ -160,6 +169,7 @@ class Context(_core.Context):
                 scheduling=scheduling,
                 cross_device=cross_device,
                 plugins=plugins,
+                resource_limits=resource_limits,
             )
         )
 
@@ -169,8 +179,11 @@ class Context(_core.Context):
         self._registrars = builder._registrars
         for registrar in self._registrars.values():
             registrar._sealed = True
-        # `plugins` is the method that says what came of that option.
-        vars(self).update(item for item in builder._options.items() if item[0] != "plugins")
+        self._options = builder._options
+        # Those two names are a method's and a property's.
+        vars(self).update(
+            item for item in self._options.items() if item[0] not in ("plugins", "resource_limits")
+        )
 
     @functools.cached_property
     def _catalogue(self) -> Catalogue:
@@ -182,6 +195,13 @@ class Context(_core.Context):
     def effective_cpu_threads(self) -> int:
         """The thread count in force, which differs from `cpu_threads` when that is 0."""
         return self._threads()
+
+    @property
+    def resource_limits(self) -> ResourceLimits:
+        """The budget that was given, or the default one."""
+        from hyperfold._plans.limits import ResourceLimits
+
+        return self._options["resource_limits"] or ResourceLimits()
 
     def operations(self) -> tuple[OperationId, ...]:
         """Every operation, sorted by name and then version. It touches no device."""
@@ -269,11 +289,57 @@ class Context(_core.Context):
             "it was given, so there is nothing to explain"
         )
 
+    def plan(
+        self,
+        function: Callable[..., object] | str | OperationId,
+        /,
+        *examples: Any,
+        registry: ExecutorRegistry | None = None,
+        resource_limits: ResourceLimits | None = None,
+        **options: Any,
+    ) -> PlannedOperation:
+        """Settles `function(*examples, **options)` for later calls with operands like these.
+
+        Nothing is run, and the examples are neither read nor kept.
+
+        Args:
+            function: One of the package's, a factor's method, or any operation's id. With an id,
+                the options are its attributes, and `out` gives examples of outputs whose shapes
+                the contract leaves open.
+            registry: The providers to choose from; by default only this context's catalogue.
+            resource_limits: By default this context's.
+
+        Raises:
+            ResourceLimitError: Whatever would serve the call is over the limits.
+            BackendError: Nothing serves it.
+        """
+        from hyperfold._plans.entry import plan
+
+        return plan(self, function, examples, options, registry, resource_limits)
+
     def trace(self) -> Trace:
         """A context manager that records each dispatch, from any thread."""
         from hyperfold._trace import Trace
 
         return Trace(self, self._registrars)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        from hyperfold._context_pickle import reduce
+
+        return reduce(self)
+
+    @classmethod
+    def _restore(cls, state: dict[str, Any]) -> Context:
+        """Pickles name this, since its path will not move."""
+        from hyperfold._context_pickle import restore
+
+        return restore(state)
+
+    def __copy__(self) -> Self:
+        return self
+
+    def __deepcopy__(self, memo: dict[int, Any]) -> Self:
+        return self
 
     def __repr__(self) -> str:
         loaded = [plugin.id for plugin in self.plugins() if plugin.loaded]
@@ -284,7 +350,7 @@ class _Rehearsal(Context):
     """A twin of a context, whose first dispatch raises Explained instead of running."""
 
     def __init__(self, original: Context) -> None:
-        _core.Context.__init__(self, original)
+        _core.Context.__init__(self, original, True, False)
         vars(self).update(vars(original))
 
     def execute(

@@ -58,6 +58,14 @@ def _devices(devices: Any) -> list[int]:
     return [_integer("a device id in cuda_devices", device, bits=31) for device in listed]
 
 
+def _limits(limits: object) -> object:
+    if limits is None:
+        return None
+    from hyperfold._plans.limits import ResourceLimits, checked_limits
+
+    return checked_limits("Context", limits, ResourceLimits())
+
+
 def to_native(options: Mapping[str, Any]) -> dict[str, Any]:
     """All of a context's options, as the bindings take them."""
     stream = options["external_stream"]
@@ -70,5 +78,6 @@ def to_native(options: Mapping[str, Any]) -> dict[str, Any]:
         "cuda_devices": _devices(options["cuda_devices"]),
         "stream_pool_size": _integer("stream_pool_size", options["stream_pool_size"], 2, bits=31),
         "external_stream": None if stream is None else _integer("external_stream", stream, bits=64),
+        "resource_limits": _limits(options["resource_limits"]),
         **{name: _policy(name, options[name]) for name in _POLICIES},
     }

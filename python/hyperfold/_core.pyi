@@ -1,10 +1,13 @@
 import os
 from collections.abc import Callable, Mapping, Sequence
-from typing import Any
+from typing import Any, overload
 
 from hyperfold._frameworks import Framework
+from hyperfold._plans.contracts import TensorContract
+from hyperfold._plans.limits import ResourceLimits
 
 VERSION: str
+BUDGET_REMEDY: str
 ABI_VERSION: tuple[int, int]
 
 def cpu_features() -> list[str]: ...
@@ -31,6 +34,45 @@ def call(
     result_type: type | None,
     /,
 ) -> Any: ...
+def settle(
+    steps: Sequence[Step], limits: ResourceLimits, preferred_plugins: list[str], /
+) -> Context: ...
+
+# Describes the needs that are over the limits, and those that deserve a warning.
+def judge(
+    limits: ResourceLimits, lanes: int, pairs: int, scratch_bytes: int, /
+) -> tuple[str, str]: ...
+
+class Step:
+    label: str
+    operands: tuple[object, ...]
+    # Each is a name, a dtype, the core extents, and whether other axes may come before those.
+    inputs: list[tuple[str, str, tuple[int, ...], bool]]
+    outputs: list[tuple[str, str, tuple[int, ...], bool]]
+    results: list[View]
+    device: int | None
+    def redeclare(self, input: int, name: str, batched: bool, /) -> None: ...
+    def assess(self, limits: ResourceLimits, preferred_plugins: list[str], /) -> dict[str, Any]: ...
+
+class Plan:
+    # `settled` comes from `settle`. A call goes straight to the first step's operation or, given
+    # `through`, to that function with those options, if its operands are arrays that meet those
+    # contracts. Any other call goes to `general`.
+    def __new__(
+        cls,
+        settled: Context,
+        first: Step,
+        general: Callable[..., Any],
+        through: tuple[Callable[..., Any], dict[str, Any], tuple[TensorContract, ...]] | None,
+        /,
+    ) -> Plan: ...
+    @property
+    def plugins(self) -> tuple[str, ...]: ...
+    def __call__(self, *operands: Any, out: Any = None, copy: bool | None = None) -> Any: ...
+
+class Forwarder:
+    _executor: Callable[..., Any]
+    def __call__(self, *operands: Any, out: Any = None, copy: bool | None = None) -> Any: ...
 
 class Shortcut:
     def __new__(
@@ -55,6 +97,8 @@ class View:
     def of_plain_arrays(operands: dict[str, Any], /) -> list[View] | None: ...
     @staticmethod
     def of_plain_tensor(tensor: object, /) -> View | None: ...
+    @staticmethod
+    def without_data(shape: Sequence[int], dtype: str, device: int | None, /) -> View: ...
     @staticmethod
     def of_capsule(capsule: object, /) -> View: ...
     def to_capsule(self, versioned: bool, /) -> object: ...
@@ -100,8 +144,11 @@ class Execution:
     def wait(self) -> None: ...
 
 class Context:
-    # From another context comes one whose calls raise Explained instead of running.
-    def __init__(self, source: Builder | Context, /) -> None: ...
+    @overload
+    def __init__(self, builder: Builder, /) -> None: ...
+    # A twin. Its rehearsed calls raise Explained or, if recorded, go to its `_record_step`.
+    @overload
+    def __init__(self, original: Context, rehearses: bool, records: bool, /) -> None: ...
     def _threads(self) -> int: ...
     def _plugins(self) -> list[dict[str, Any]]: ...
     def _trace(self) -> Trace: ...

@@ -21,6 +21,10 @@ class PluginError(HyperfoldError, RuntimeError):
     """A plug-in could not be loaded. The builder is as it was before."""
 
 
+class ResourceLimitError(HyperfoldError, ValueError):
+    """Every implementation that would serve a request needs more than its ResourceLimits allow."""
+
+
 class LinAlgError(HyperfoldError, np.linalg.LinAlgError):
     """A matrix has no result: it is singular, not positive definite or not finite.
 
@@ -39,9 +43,21 @@ class PluginWarning(RuntimeWarning):
     """A bundled plug-in cannot be used here, so some calls will be slower or unavailable."""
 
 
+class ResourceLimitWarning(RuntimeWarning):
+    """A plan reaches one of the lower thresholds of its ResourceLimits."""
+
+
 class Explained(BaseException):
     """Carries an explanation out of a rehearsed call, past any handler in the function called."""
 
 
-for _public in (HyperfoldError, BackendError, PluginError, LinAlgError, PluginWarning):
+for _public in (
+    HyperfoldError,
+    BackendError,
+    PluginError,
+    ResourceLimitError,
+    LinAlgError,
+    PluginWarning,
+    ResourceLimitWarning,
+):
     _public.__module__ = "hyperfold"

@@ -35,6 +35,8 @@ class Explanation:
         rejected: The operation's other kernels for this dtype.
         children: The distinct nested calls that the kernel makes.
         cuda_device: The device that runs the call; None for the CPU.
+        lanes: For an algebra's kernel, the most coefficients in one operand or temporary.
+        pairs: For an algebra's kernel, the interactions between coefficients.
     """
 
     operation: str
@@ -48,6 +50,8 @@ class Explanation:
     rejected: tuple[RejectedKernel, ...]
     children: tuple[Explanation, ...]
     cuda_device: int | None = None
+    lanes: int = 0
+    pairs: int = 0
 
     @classmethod
     def from_native(cls, fields: dict[str, Any]) -> Explanation:
@@ -78,6 +82,7 @@ class Explanation:
                 if self.cuda_device is None
                 else ("device", self.cuda_device),
                 ("scratch", f"{self.scratch_bytes:,} bytes"),
+                *[("tables", f"{self.lanes:,} lanes, {self.pairs:,} pairs")] * (self.lanes > 0),
                 *(("adapts", adaptation) for adaptation in self.adaptations),
                 *self._calls(),
                 *(("rejected", f"{r.kernel} ({r.plugin}): {r.reason}") for r in self.rejected),

@@ -48,12 +48,23 @@ from hyperfold._extension.specs import (
     OperationSpec,
 )
 from hyperfold._extension.symbolic import SymbolicExpression
+from hyperfold._plans.contracts import TensorContract
+from hyperfold._plans.limits import ResourceLimits
+from hyperfold._plans.planned import PlannedOperation
+from hyperfold._plans.providers import (
+    Assessment,
+    ExecutorProvider,
+    ExecutorRegistry,
+    ExecutorRequest,
+    Rejected,
+)
 from hyperfold._plugins import PluginRecord
 from hyperfold._structured import EigenOperand, LUOperand
 from hyperfold._trace import Trace, TraceEvent
 
 __all__ = [
     "AlgorithmParameter",
+    "Assessment",
     "AttributeDescription",
     "BackendKind",
     "BackendOperandSpec",
@@ -62,6 +73,9 @@ __all__ = [
     "DataLocation",
     "EigenOperand",
     "Execution",
+    "ExecutorProvider",
+    "ExecutorRegistry",
+    "ExecutorRequest",
     "Explanation",
     "ExtensionKind",
     "ExtensionProvenance",
@@ -85,19 +99,23 @@ __all__ = [
     "OperationNumerics",
     "OperationOperandDescription",
     "OperationSpec",
+    "PlannedOperation",
     "PluginRecord",
     "PrecisionDescription",
     "PrecisionMode",
     "ReductionOrder",
+    "Rejected",
     "RejectedKernel",
     "RequirementEnforcement",
     "RequirementPurpose",
+    "ResourceLimits",
     "ShapeConstraint",
     "ShapeRelation",
     "Stability",
     "StorageFormat",
     "SymbolicExpression",
     "SymbolicOperator",
+    "TensorContract",
     "Trace",
     "TraceEvent",
 ]

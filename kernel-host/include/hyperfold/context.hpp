@@ -8,6 +8,7 @@
 #include <hyperfold/explanation.hpp>
 #include <hyperfold/operation_id.hpp>
 #include <hyperfold/placement.hpp>
+#include <hyperfold/resource_limits.hpp>
 #include <hyperfold/tensor.hpp>
 #include <hyperfold/trace.hpp>
 #include <memory>
@@ -22,7 +23,10 @@ namespace hyperfold {
 namespace detail {
 struct ContextState;
 struct OperationEntry;
+struct PlanState;
 }  // namespace detail
+
+class Plan;
 
 struct ContextOptions {
   /// 0 follows HYPERFOLD_NUM_THREADS, OMP_NUM_THREADS, the affinity mask and the cgroup quota.
@@ -42,6 +46,8 @@ struct ContextOptions {
   /// Unset means Topology::detect().
   std::optional<Topology> topology{};
   CudaOptions cuda{};
+  /// For every call, and for the plans that are given none of their own.
+  ResourceLimits resource_limits{};
 };
 
 struct PluginRecord {
@@ -160,6 +166,12 @@ class Context {
   /// Runs nothing. Without outputs it assumes packed ones.
   Explanation explain(Operation operation, Tensors inputs, Tensors outputs = {},
                       const CallOptions& options = {}) const;
+
+  /// Settles a call for operands like these, which need no data; see plan.hpp. Without outputs it
+  /// assumes packed ones. `options.interrupted` is not kept.
+  Plan plan(Operation operation, Tensors inputs, Tensors outputs = {},
+            const CallOptions& options = {},
+            const std::optional<ResourceLimits>& limits = {}) const;
 
   /// Copies between tensors of one shape, in any places, through the plug-ins' converters.
   void convert(const Tensor& source, const Tensor& target) const;

@@ -15,6 +15,7 @@ enum class ErrorKind : std::int32_t {
   Memory = HF_OUT_OF_MEMORY,
   Cancelled = HF_CANCELLED,
   Backend = HF_BACKEND_FAILURE,
+  ResourceLimit = HF_OVER_BUDGET,
   Plugin = 100,
   UnknownOperation = 101,
 };

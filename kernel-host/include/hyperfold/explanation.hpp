@@ -28,6 +28,9 @@ struct Explanation {
   int cuda_device = -1;
   /// An estimate over all threads, adaptations and nested calls included.
   Index scratch_bytes = 0;
+  /// See hf_assessment.
+  Index lanes = 0;
+  Index pairs = 0;
   /// The operation's other kernels for this compute dtype.
   std::vector<RejectedKernel> rejected;
   /// The distinct nested calls that the kernel makes.

@@ -12,6 +12,8 @@
 #include <hyperfold/host_arrays.hpp>
 #include <hyperfold/operation_id.hpp>
 #include <hyperfold/placement.hpp>
+#include <hyperfold/plan.hpp>
+#include <hyperfold/resource_limits.hpp>
 #include <hyperfold/tensor.hpp>
 #include <hyperfold/trace.hpp>
 #include <hyperfold/types.hpp>

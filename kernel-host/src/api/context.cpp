@@ -1,6 +1,7 @@
 #include <hyperfold/context.hpp>
 #include <hyperfold/context_builder.hpp>
 
+#include "api/named_errors.hpp"
 #include "dispatch/conversion.hpp"
 #include "dispatch/dispatch.hpp"
 #include "message.hpp"
@@ -15,20 +16,16 @@ using detail::Dispatch;
 template <class Action>
 auto with_dispatch(const Context& context, Operation operation, Tensors inputs,
                    const CallOptions& options, bool will_run, const Action& action) {
-  const detail::Contract& contract = *operation.entry().contract;
-  try {
+  return detail::with_named_errors(operation, [&] {
     detail::AttributeValues attributes;
     if (!options.attributes.empty()) {
-      attributes = detail::resolve_attributes(contract, options.attributes);
+      attributes = detail::resolve_attributes(*operation.entry().contract, options.attributes);
     }
     const detail::Request request{attributes, static_cast<hf_dtype>(options.compute_dtype),
                                   options.on_failure, will_run};
     Dispatch dispatch(context.state(), operation.entry(), inputs, request);
     return action(dispatch);
-  } catch (const Error& error) {
-    throw Error(error.kind(), detail::concat(contract.id.name(), ": ", error.what()), error.index(),
-                error.pivot());
-  }
+  });
 }
 
 }  // namespace
@@ -78,12 +75,7 @@ std::vector<OutputDescription> Context::infer(Operation operation, Tensors input
                                        const CallOptions& options) const {
   with_dispatch(*this, operation, inputs, options, true, [&](Dispatch& dispatch) {
     dispatch.bind(outputs);
-    if (options.interrupted) {
-      detail::Cancellation cancellation(options.interrupted);
-      dispatch.run(&cancellation);
-    } else {
-      dispatch.run();
-    }
+    dispatch.run_polling(options.interrupted);
   });
 }
 
@@ -119,14 +111,7 @@ Execution Context::submit(Operation operation, Tensors inputs, Tensors outputs,
 Explanation Context::explain(Operation operation, Tensors inputs, Tensors outputs,
                              const CallOptions& options) const {
   return with_dispatch(*this, operation, inputs, options, false, [&](Dispatch& dispatch) {
-    std::vector<Tensor> assumed;
-    if (outputs.empty()) {
-      for (const OutputDescription& output : dispatch.outputs()) {
-        const Tensor packed(nullptr, output.dtype, output.shape);
-        const int device = dispatch.device_for_outputs();
-        assumed.push_back(device == detail::no_device ? packed : packed.on_device(device));
-      }
-    }
+    const auto assumed = outputs.empty() ? dispatch.packed_outputs() : std::vector<Tensor>();
     dispatch.bind(outputs.empty() ? Tensors(assumed) : outputs);
     return dispatch.explain();
   });

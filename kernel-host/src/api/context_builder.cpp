@@ -3,6 +3,7 @@
 
 #include "api/extension.hpp"
 #include "context_state.hpp"
+#include "dispatch/budget.hpp"
 #include "loading/loader.hpp"
 #include "message.hpp"
 
@@ -25,6 +26,7 @@ void check(const ContextOptions& options) {
     fail(ErrorKind::Value, "parallel_work_threshold is ", options.parallel_work_threshold,
          "; expected 0 or more");
   }
+  detail::check_limits(options.resource_limits);
 }
 
 }  // namespace

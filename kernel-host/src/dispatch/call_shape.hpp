@@ -31,6 +31,10 @@ class CallShape {
   const Contract& contract() const { return contract_; }
   const Views& views() const { return views_; }
   const Tensor& tensor(std::size_t view) const { return *tensors_[view]; }
+  /// How many of the tensor's axes are core axes, which leaves out an absent optional one.
+  std::size_t core_rank(std::size_t view) const {
+    return tensors_[view]->rank() - batch_ranks_[view];
+  }
   hf_dtype principal() const { return principal_; }
   const Shape& batch_shape() const { return batch_; }
 

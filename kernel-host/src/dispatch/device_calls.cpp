@@ -36,12 +36,20 @@ int Dispatch::device_for_outputs() const {
                                 : scope_.context.devices.choose(first->device, no_device);
 }
 
+int Dispatch::device_of_call() const {
+  const std::size_t count = shape().views().size();
+  if (first_device(shape(), 0, count) == no_device) {
+    return no_device;
+  }
+  return scope_.work != nullptr
+             ? scope_.work->device()
+             : scope_.context.devices.choose(first_device(shape(), 0, inputs_.size()),
+                                             first_device(shape(), inputs_.size(), count));
+}
+
 void Dispatch::choose_device() {
   Devices& devices = scope_.context.devices;
-  call_.device = scope_.work != nullptr
-                     ? scope_.work->device()
-                     : devices.choose(first_device(shape(), 0, inputs_.size()),
-                                      first_device(shape(), inputs_.size(), call_.views.size()));
+  call_.device = device_of_call();
   scope_.threads = 1;
   // Nested calls are rehearsed on the device of the call that is being explained.
   const bool checks_devices = scope_.parent == nullptr || request_.will_run;

@@ -1,6 +1,7 @@
 #include "dispatch/dispatch.hpp"
 
 #include "dispatch/overlap.hpp"
+#include "dispatch/planning.hpp"
 #include "message.hpp"
 #include "spelling.hpp"
 
@@ -22,6 +23,10 @@ std::span<const hf_value> with_defaults(const Contract& contract, std::span<cons
   return values;
 }
 
+std::string place_name(int device) {
+  return device == no_device ? "the host" : concat("CUDA device ", device);
+}
+
 }  // namespace
 
 [[gnu::flatten]] Dispatch::Dispatch(const ContextState& context, const OperationEntry& operation,
@@ -31,7 +36,8 @@ std::span<const hf_value> with_defaults(const Contract& contract, std::span<cons
       inputs_(inputs),
       scope_{context, request.parent,
              request.parent != nullptr ? request.parent->cancellation : nullptr,
-             request.parent != nullptr ? request.threads : context.pools.general().threads()},
+             request.parent != nullptr ? request.threads : context.pools.general().threads(),
+             request.parent != nullptr ? request.parent->choices : request.choices},
       attributes_(with_defaults(*operation.contract, request.attributes, given_attributes_)),
       recent_(operation, request, scope_, inputs),
       call_(recent_.resolution()) {
@@ -44,6 +50,9 @@ std::span<const hf_value> with_defaults(const Contract& contract, std::span<cons
 }
 
 [[gnu::noinline]] CallShape& Dispatch::check_inputs() {
+  if (request_.declaration != nullptr) {
+    check_contracts(request_.declaration->inputs, inputs_);
+  }
   CallShape& shape = shape_.emplace(contract(), inputs_, attributes_.data(), request_.will_run);
   call_.outputs.resize(contract().output_count());
   for (std::size_t index = 0; index < call_.outputs.size(); ++index) {
@@ -51,6 +60,19 @@ std::span<const hf_value> with_defaults(const Contract& contract, std::span<cons
     shape.output_shape(index, call_.outputs[index].shape);
   }
   return shape;
+}
+
+std::vector<Tensor> Dispatch::packed_outputs() const {
+  std::vector<Tensor> tensors;
+  const int device = device_for_outputs();
+  for (const OutputDescription& output : outputs()) {
+    if (output.dtype == DType::None || std::ranges::count(output.shape, -1) > 0) {
+      fail(ErrorKind::Type, "its contract leaves the outputs to the caller, so they must be given");
+    }
+    const Tensor packed(nullptr, output.dtype, output.shape);
+    tensors.push_back(device == no_device ? packed : packed.on_device(device));
+  }
+  return tensors;
 }
 
 [[gnu::flatten]] void Dispatch::bind(std::span<const Tensor> outputs, bool fresh) {
@@ -69,6 +91,13 @@ std::span<const hf_value> with_defaults(const Contract& contract, std::span<cons
 [[gnu::noinline]] void Dispatch::resolve(std::span<const Tensor> outputs, bool fresh) {
   CallShape& shape = shape_ ? *shape_ : check_inputs();
   shape.bind_outputs(outputs);
+  if (const Declaration* declared = request_.declaration; declared != nullptr) {
+    check_contracts(declared->outputs, outputs);
+    if (const int device = device_of_call(); device != declared->device) {
+      fail(ErrorKind::NoKernel, "the operands are on ", place_name(device), " but the plan is for ",
+           place_name(declared->device), "; move them, or move the plan with to()");
+    }
+  }
   if (request_.will_run || !fresh) {
     check_outputs(outputs, fresh);
   }
@@ -77,6 +106,7 @@ std::span<const hf_value> with_defaults(const Contract& contract, std::span<cons
   call_.device = no_device;
   call_.numa_node = unknown_numa_node;
   call_.node_pool = nullptr;
+  call_.state = nullptr;
   if (std::ranges::any_of(call_.views, is_device, &hf_view::location)) [[unlikely]] {
     choose_device();
   } else if (scope_.context.pools.routes() && scope_.parent == nullptr) [[unlikely]] {
@@ -100,7 +130,7 @@ std::span<const hf_value> with_defaults(const Contract& contract, std::span<cons
 
   call_.threads_in_one_stretch = 0;
   if (call_.device == no_device && call_.fold.total() > 0 && call_.fold.is_one_run() &&
-      call_.kernel->declared.prepare == nullptr) {
+      (call_.prepared || call_.kernel->declared.prepare == nullptr)) {
     const Schedule plan = schedule();
     call_.threads_in_one_stretch = plan.pieces == 1 ? plan.inner_threads : 0;
   }

@@ -7,6 +7,8 @@
 
 namespace hyperfold::detail {
 
+struct Declaration;
+
 using AttributeValues = InlineVector<hf_value, max_attributes>;
 
 /// The one way through the host: operand views, contract and shape check, kernel choice, resources,
@@ -27,6 +29,8 @@ class Dispatch {
 
   /// Where outputs that are yet to be allocated belong.
   int device_for_outputs() const;
+  /// Stand-ins for those, without data.
+  std::vector<Tensor> packed_outputs() const;
 
   /// Checks the outputs and chooses a kernel. `fresh` promises that they were allocated for this
   /// call, which spares the search for overlaps.
@@ -35,13 +39,29 @@ class Dispatch {
   /// After bind.
   double total_work() const { return call_.needs.work * static_cast<double>(call_.fold.total()); }
   hf_assessment assessment() const;
+  /// The same, with nested calls counted.
+  hf_assessment assess_whole();
   /// The one that runs the call, if any.
   int device() const { return call_.device; }
   /// Returns when the results are there.
   void run(Cancellation* cancellation = nullptr);
+  /// The same. `interrupted` may be empty.
+  void run_polling(const std::function<bool()>& interrupted) {
+    if (interrupted) {
+      Cancellation cancellation(interrupted);
+      run(&cancellation);
+    } else {
+      run();
+    }
+  }
   /// Returns when the work is enqueued.
   Execution submit_to_device(const Context& context);
   Explanation explain();
+
+  /// In place of bind: checks the outputs, and says what a plan of this call would fix.
+  Declaration declare(std::span<const Tensor> outputs);
+  /// After bind: prepares the kernel and those of its nested calls, and keeps them in `choices`.
+  void record(Choices& choices);
 
  private:
   /// How the batch is cut. `piece_size` ignores the thread count, so results do too.
@@ -72,11 +92,24 @@ class Dispatch {
     call.batch_total = call_.batch_total;
     call.compute_dtype = call_.compute_dtype;
     call.data = kernel.declared.data;
-    call.state = state_;
+    call.state = call_.state;
     return call;
   }
 
+  hf_format format_of(const Kernel& kernel, std::size_t view) const {
+    hf_format format = kernel.formats[view];
+    if (call_.packs) [[unlikely]] {
+      format.layout = format.layout == HF_STRIDED ? std::uint32_t{HF_ROW_MAJOR} : format.layout;
+      format.flags &= HF_SPLIT;
+    }
+    return format;
+  }
+
+  // planning.cpp
+  Choices::Key choice_key() const;
+
   // device_calls.cpp
+  int device_of_call() const;
   void choose_device();
   void check_device_operand(std::size_t index) const;
   void run_on_device();
@@ -84,16 +117,25 @@ class Dispatch {
 
   // selection.cpp
   void select();
-  /// Returns whether the kernel accepts. Otherwise `error` has the reason.
-  bool consider(const Kernel& kernel, hf_assessment& needs, unsigned& adapted, hf_error& error,
-                std::uint32_t flags = 0);
-  bool find_adaptations(const Kernel& kernel, unsigned& adapted, hf_error& error) const;
+  /// Returns false if the plan did not foresee the call.
+  bool select_for_plan();
+  template <class Filter>
+  bool select_among(const Filter& is_eligible);
+  void estimate_work();
+  /// HF_OK if the kernel accepts, within the limits. Otherwise `error` has the reason.
+  hf_status admit(const Kernel& kernel, hf_assessment& needs, unsigned& adapted, hf_error& error);
+  /// The same, without the limits.
+  hf_status consider(const Kernel& kernel, hf_assessment& needs, unsigned& adapted, hf_error& error,
+                     std::uint32_t flags = 0);
+  hf_status find_adaptations(const Kernel& kernel, unsigned& adapted, hf_error& error) const;
   Views kernel_views(const Kernel& kernel, unsigned adapted) const;
   std::vector<RejectedKernel> rejections();
   [[noreturn]] void fail_without_kernel();
 
   // execution.cpp
   Schedule schedule() const;
+  /// Returns the kernel's state, which is the caller's to release.
+  void* prepare();
   void run_traced();
   void run_schedule();
   void run_stretch(const Views& views, const BatchFold::Run& run, Index threads,
@@ -121,7 +163,6 @@ class Dispatch {
   const Request& request_;
   std::span<const Tensor> inputs_;
   Scope scope_;
-  void* state_ = nullptr;
   /// All of the contract's: its defaults, or those in `given_attributes_`.
   AttributeValues given_attributes_;
   std::span<const hf_value> attributes_;

@@ -129,24 +129,32 @@ Dispatch::Schedule Dispatch::schedule() const {
   record(false);
 }
 
+void* Dispatch::prepare() {
+  void* state = nullptr;
+  if (const auto callback = call_.kernel->declared.prepare; callback != nullptr) {
+    ErrorRecord error;
+    Frame frame(scope_);
+    const Views views = kernel_views(*call_.kernel, call_.adapted);
+    const hf_call call = kernel_call(*call_.kernel, views, frame, 1, error);
+    if (const hf_status status = call_plugin(error, callback, &call, &state); status != HF_OK) {
+      throw_failure(status, error, 0);
+    }
+  }
+  return state;
+}
+
 [[gnu::noinline]] void Dispatch::run_schedule() {
   if (call_.fold.total() == 0) {
     return;
   }
-  const hf_kernel& declared = call_.kernel->declared;
-  ErrorRecord error;
-  if (declared.prepare != nullptr) {
-    Frame frame(scope_);
-    const Views views = kernel_views(*call_.kernel, call_.adapted);
-    const hf_call call = kernel_call(*call_.kernel, views, frame, 1, error);
-    if (const hf_status status = call_plugin(error, declared.prepare, &call, &state_);
-        status != HF_OK) {
-      throw_failure(status, error, 0);
-    }
+  const bool owns_state = !call_.prepared && call_.kernel->declared.prepare != nullptr;
+  if (owns_state) {
+    call_.state = prepare();
   }
   const AtExit release{[&] {
-    if (declared.release != nullptr) {
-      declared.release(call_.kernel->plugin->instance, state_);
+    if (owns_state) {
+      call_.kernel->declared.release(call_.kernel->plugin->instance,
+                                     std::exchange(call_.state, nullptr));
     }
   }};
 
@@ -268,7 +276,7 @@ void Dispatch::run_items_singly(Views views, const BatchFold::Run& run, Index th
   hf_status status = HF_OK;
   for (std::size_t index = 0; index < views.size() && status == HF_OK; ++index) {
     if ((call_.adapted >> index & 1U) != 0) {
-      adapted[index] = adapted_view(views[index], call_.kernel->formats[index]);
+      adapted[index] = adapted_view(views[index], format_of(*call_.kernel, index));
       status = allocate(adapted[index], items(index), frame, error);
       if (status == HF_OK && call_.kernel->formats[index].access != HF_WRITE) {
         status = convert(scope_, threads, views[index], adapted[index], items(index), error);

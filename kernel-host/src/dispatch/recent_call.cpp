@@ -1,7 +1,5 @@
 #include "dispatch/recent_call.hpp"
 
-#include <bit>
-
 #include "dispatch/overlap.hpp"
 
 namespace hyperfold::detail {
@@ -16,22 +14,15 @@ constexpr std::size_t ways = 4;
 template <class Word>
 bool spell(const Contract& contract, const Request& request, const Scope& scope, const Word& word) {
   if (!word(request.compute_dtype) || !word(scope.threads) || !word(request.batch_total) ||
-      !word(std::ssize(request.attributes))) {
+      !word(scope.choices == nullptr ? 0 : static_cast<Index>(scope.choices->serial))) {
     return false;
   }
-  for (std::size_t index = 0; index < request.attributes.size(); ++index) {
-    const hf_value& value = request.attributes[index];
-    const std::uint32_t type = contract.attributes[index].type;
-    if (!word(type == HF_INTEGER ? value.integer
-              : type == HF_REAL  ? std::bit_cast<Index>(value.real)
-                                 : value.item_count)) {
-      return false;
-    }
-    for (Index item = 0; type == HF_INTEGERS && item < value.item_count; ++item) {
-      if (!word(value.items[item])) {
-        return false;
-      }
-    }
+  // A plan's own call always has the plan's attributes.
+  if (request.declaration != nullptr) {
+    return word(-1);
+  }
+  if (!spell_attributes(contract, request.attributes, word)) {
+    return false;
   }
   // Selection passes over the kernels that are running further up.
   for (const Scope* above = scope.parent; above != nullptr; above = above->parent) {

@@ -3,11 +3,36 @@
 // kept: every call runs its kernel.
 #pragma once
 
+#include <bit>
 #include <memory>
 
 #include "dispatch/resolution.hpp"
 
 namespace hyperfold::detail {
+
+/// Gives `word` the attributes' count and values, until it returns false.
+template <class Word>
+bool spell_attributes(const Contract& contract, std::span<const hf_value> values,
+                      const Word& word) {
+  if (!word(std::ssize(values))) {
+    return false;
+  }
+  for (std::size_t index = 0; index < values.size(); ++index) {
+    const hf_value& value = values[index];
+    const std::uint32_t type = contract.attributes[index].type;
+    if (!word(type == HF_INTEGER ? value.integer
+              : type == HF_REAL  ? std::bit_cast<Index>(value.real)
+                                 : value.item_count)) {
+      return false;
+    }
+    for (Index item = 0; type == HF_INTEGERS && item < value.item_count; ++item) {
+      if (!word(value.items[item])) {
+        return false;
+      }
+    }
+  }
+  return true;
+}
 
 /// One call's exclusive hold on a resolution: that of an earlier call that differed only in its
 /// addresses and values, or else one to fill in. It must stay on the thread that made it.

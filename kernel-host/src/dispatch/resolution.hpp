@@ -10,6 +10,8 @@ namespace hyperfold::detail {
 
 inline constexpr int no_device = -1;
 
+struct Declaration;
+
 struct Request {
   /// The first few; the others keep their defaults.
   std::span<const hf_value> attributes{};
@@ -17,6 +19,10 @@ struct Request {
   OnFailure on_failure = OnFailure::Throw;
   /// False when the call will only be assessed or explained.
   bool will_run = true;
+  /// For a planned call, and for a call that is being planned.
+  const Choices* choices = nullptr;
+  /// If set, the operands must be as it says.
+  const Declaration* declaration = nullptr;
   /// The rest is for nested calls.
   const Scope* parent = nullptr;
   Index threads = 0;
@@ -30,6 +36,11 @@ struct Resolution {
   hf_dtype compute_dtype = HF_NO_DTYPE;
   /// A bit for each view that goes through a converter.
   unsigned adapted = 0;
+  /// Whether strided operands are packed although the kernel's formats allow them.
+  bool packs = false;
+  /// Whether `state` is a plan's. Otherwise it lasts for one run.
+  bool prepared = false;
+  void* state = nullptr;
   Index batch_total = 0;
   /// If the whole batch is one stretch of one piece on the host, with no state to prepare, the
   /// threads that it may use. Otherwise 0.

@@ -8,6 +8,7 @@
 
 #include "context_state.hpp"
 #include "devices/device_work.hpp"
+#include "dispatch/choices.hpp"
 #include "error_record.hpp"
 #include "scheduling/scratch_arena.hpp"
 
@@ -35,13 +36,21 @@ struct Scope {
   Cancellation* cancellation = nullptr;
   /// The most threads that this level may use.
   Index threads = 1;
+  /// Those of the plan that the outermost call belongs to, if any.
+  const Choices* choices = nullptr;
   WorkerPool* pool = parent != nullptr ? parent->pool : &context.pools.general();
   /// Set while a call on a device runs.
   DeviceWork* work = parent != nullptr ? parent->work : nullptr;
   const Kernel* kernel = nullptr;
   /// While a call is being explained, where the nested calls that it assesses are listed.
   std::vector<Explanation>* children = nullptr;
+  /// While a call is being planned, where those are kept.
+  Choices* recording = nullptr;
   mutable std::atomic<bool> made_nested_call{false};
+
+  const ResourceLimits& limits() const {
+    return choices != nullptr ? choices->limits : context.options.resource_limits;
+  }
 
   hf_status check_cancelled(hf_error& error) const {
     return cancellation != nullptr && cancellation->requested()

@@ -1,14 +1,22 @@
-// Choosing a kernel, and saying why.
+// Choosing a kernel.
 #include "dispatch/adaptation.hpp"
+#include "dispatch/budget.hpp"
 #include "dispatch/dispatch.hpp"
 #include "message.hpp"
 
 namespace hyperfold::detail {
 namespace {
 
-bool decline(hf_error& error, const char* reason) {
-  hf_fail(&error, HF_UNSUPPORTED, reason);
-  return false;
+hf_status decline(hf_error& error, const char* reason) {
+  return hf_fail(&error, HF_UNSUPPORTED, reason);
+}
+
+/// Returns a status that leaves the call to other kernels, and throws any other failure.
+hf_status refusal(hf_status status, const hf_error& error) {
+  if (status != HF_OK && status != HF_UNSUPPORTED && status != HF_OVER_BUDGET) {
+    throw Error(kind_of(status), message_of(error));
+  }
+  return status;
 }
 
 bool is_running(const Kernel& kernel, const Scope* scope) {
@@ -20,11 +28,47 @@ bool is_running(const Kernel& kernel, const Scope* scope) {
   return false;
 }
 
-Index to_index(double value) { return static_cast<Index>(std::min(value, 0x1p62)); }
-
 }  // namespace
 
 void Dispatch::select() {
+  call_.packs = false;
+  call_.prepared = false;
+  if ((scope_.choices == nullptr || !select_for_plan()) &&
+      !select_among([](const Kernel*) { return true; })) {
+    fail_without_kernel();
+  }
+  estimate_work();
+}
+
+bool Dispatch::select_for_plan() {
+  const Choices& choices = *scope_.choices;
+  if (!choices.settled) {
+    return scope_.parent == nullptr && select_among([&](const Kernel* kernel) {
+             return std::ranges::count(choices.preferred_plugins, kernel->plugin->identity.id) > 0;
+           });
+  }
+  const std::span<const Choices::Held> held = choices.find(choice_key());
+  const auto is_held = [&](const Kernel* kernel) {
+    return std::ranges::count(held, kernel, &Choices::Held::kernel) > 0;
+  };
+  if (held.empty()) {
+    return false;
+  }
+  if (!select_among(is_held)) {
+    // They accepted packed operands when the plan was made.
+    call_.packs = true;
+    if (!select_among(is_held)) {
+      call_.packs = false;
+      return false;
+    }
+  }
+  call_.prepared = true;
+  call_.state = std::ranges::find(held, call_.kernel, &Choices::Held::kernel)->state;
+  return true;
+}
+
+template <class Filter>
+bool Dispatch::select_among(const Filter& is_eligible) {
   call_.kernel = nullptr;
   ErrorRecord error;
   for (const Kernel* kernel : operation_.candidates[shape().principal()]) {
@@ -37,16 +81,17 @@ void Dispatch::select() {
     hf_assessment needs;
     unsigned adapted = 0;
     if (kernel->compute_dtype == call_.compute_dtype && kernel->serves(call_.device != no_device) &&
-        consider(*kernel, needs, adapted, error) &&
+        is_eligible(kernel) && admit(*kernel, needs, adapted, error) == HF_OK &&
         (call_.kernel == nullptr || needs.rank > call_.needs.rank)) {
       call_.kernel = kernel;
       call_.needs = needs;
       call_.adapted = adapted;
     }
   }
-  if (call_.kernel == nullptr) {
-    fail_without_kernel();
-  }
+  return call_.kernel != nullptr;
+}
+
+void Dispatch::estimate_work() {
   if (call_.needs.work < 0) {
     call_.needs.work = call_.kernel->work.evaluate(call_.views.data(), attributes_.data());
   }
@@ -58,8 +103,36 @@ void Dispatch::select() {
   call_.needs.work = std::max(static_cast<double>(largest), call_.needs.work);
 }
 
-bool Dispatch::consider(const Kernel& kernel, hf_assessment& needs, unsigned& adapted,
-                        hf_error& error, std::uint32_t flags) {
+hf_status Dispatch::admit(const Kernel& kernel, hf_assessment& needs, unsigned& adapted,
+                          hf_error& error) {
+  if (const hf_status status = consider(kernel, needs, adapted, error); status != HF_OK) {
+    return status;
+  }
+  const ResourceLimits& limits = scope_.limits();
+  Footprint footprint{needs.lanes, needs.pairs};
+  if (limits.max_scratch_bytes || (scope_.choices != nullptr && !scope_.choices->settled))
+      [[unlikely]] {
+    // Nested calls and adapted copies count, and those are known only for the chosen kernel.
+    const auto chosen = std::tuple(call_.kernel, call_.needs, call_.adapted);
+    std::tie(call_.kernel, call_.needs, call_.adapted) = std::tuple(&kernel, needs, adapted);
+    estimate_work();
+    const hf_status status = as_status(error, [&] {
+      const hf_assessment whole = assess_whole();
+      footprint = {whole.lanes, whole.pairs, whole.scratch_bytes};
+    });
+    std::tie(call_.kernel, call_.needs, call_.adapted) = chosen;
+    scope_.kernel = call_.kernel;
+    if (status != HF_OK) {
+      return refusal(status, error);
+    }
+  }
+  return fits(footprint, limits)
+             ? HF_OK
+             : hf_fail(&error, HF_OVER_BUDGET, describe_excess(footprint, limits).c_str());
+}
+
+hf_status Dispatch::consider(const Kernel& kernel, hf_assessment& needs, unsigned& adapted,
+                             hf_error& error, std::uint32_t flags) {
   if (!kernel.serves(call_.device != no_device)) {
     return decline(error, kernel.on_device()
                               ? "it runs on a device, and the operands are on the host"
@@ -68,12 +141,12 @@ bool Dispatch::consider(const Kernel& kernel, hf_assessment& needs, unsigned& ad
   if (is_running(kernel, scope_.parent)) {
     return decline(error, "it is already running further up this chain of calls");
   }
-  if (!find_adaptations(kernel, adapted, error)) {
-    return false;
+  if (find_adaptations(kernel, adapted, error) != HF_OK) {
+    return HF_UNSUPPORTED;
   }
   needs = {sizeof(hf_assessment), kernel.declared.rank, -1, -1, 1, 1, 0, 0};
   if (kernel.declared.assess == nullptr) {
-    return true;
+    return HF_OK;
   }
 
   scope_.kernel = &kernel;
@@ -93,18 +166,16 @@ bool Dispatch::consider(const Kernel& kernel, hf_assessment& needs, unsigned& ad
   const hf_status status =
       adapted == 0 ? assess(call_.views) : assess(kernel_views(kernel, adapted));
   scope_.kernel = call_.kernel;
-  if (status != HF_OK && status != HF_UNSUPPORTED) {
-    throw Error(kind_of(status), message_of(error));
-  }
   needs.rank = std::min(needs.rank, kernel.declared.rank);
   needs.batch_grain = std::clamp<Index>(needs.batch_grain, 1, Index{1} << 40);
-  return status == HF_OK;
+  return refusal(status, error);
 }
 
-bool Dispatch::find_adaptations(const Kernel& kernel, unsigned& adapted, hf_error& error) const {
+hf_status Dispatch::find_adaptations(const Kernel& kernel, unsigned& adapted,
+                                     hf_error& error) const {
   for (std::size_t index = 0; index < call_.views.size(); ++index) {
     const hf_view& view = call_.views[index];
-    const hf_format& format = kernel.formats[index];
+    const hf_format format = format_of(kernel, index);
     if (has_format(view, format)) [[likely]] {
       continue;
     }
@@ -119,14 +190,14 @@ bool Dispatch::find_adaptations(const Kernel& kernel, unsigned& adapted, hf_erro
     }
     adapted |= 1U << index;
   }
-  return true;
+  return HF_OK;
 }
 
 Views Dispatch::kernel_views(const Kernel& kernel, unsigned adapted) const {
   Views views = call_.views;
   for (std::size_t index = 0; index < views.size(); ++index) {
     if ((adapted >> index & 1U) != 0) {
-      views[index] = adapted_view(views[index], kernel.formats[index]);
+      views[index] = adapted_view(views[index], format_of(kernel, index));
     }
   }
   return views;
@@ -142,12 +213,14 @@ std::vector<RejectedKernel> Dispatch::rejections() {
     unsigned adapted = 0;
     ErrorRecord error;
     std::string reason;
-    if (!consider(*kernel, needs, adapted, error) || call_.kernel == nullptr) {
+    if (admit(*kernel, needs, adapted, error) != HF_OK) {
       reason = message_of(error);
     } else if (kernel->plugin->precedence != call_.kernel->plugin->precedence) {
       reason = kernel->plugin->precedence == Precedence::Fallback
                    ? "it is a fallback"
                    : "an explicitly loaded plug-in accepted the call";
+    } else if (needs.rank > call_.needs.rank) {
+      reason = "the plan keeps to the plug-ins that it had";
     } else {
       reason = concat("its rank is ", needs.rank, " against ", call_.needs.rank);
     }
@@ -158,8 +231,20 @@ std::vector<RejectedKernel> Dispatch::rejections() {
 
 void Dispatch::fail_without_kernel() {
   std::vector<std::string> reasons;
-  for (const RejectedKernel& rejected : rejections()) {
-    reasons.push_back(concat(rejected.plugin, " (", rejected.kernel, "): ", rejected.reason));
+  bool over_budget = false;
+  for (const Kernel* kernel : operation_.candidates[shape().principal()]) {
+    if (kernel->compute_dtype == call_.compute_dtype) {
+      hf_assessment needs;
+      unsigned adapted = 0;
+      ErrorRecord error;
+      over_budget = admit(*kernel, needs, adapted, error) == HF_OVER_BUDGET || over_budget;
+      reasons.push_back(
+          concat(kernel->plugin->identity.id, " (", kernel->name, "): ", message_of(error)));
+    }
+  }
+  if (over_budget) {
+    fail(ErrorKind::ResourceLimit, join(reasons, "; "),
+         scope_.parent == nullptr ? concat("; ", budget_remedy) : "");
   }
   if (!reasons.empty()) {
     fail(ErrorKind::NoKernel, "every kernel declined: ", join(reasons, "; "));
@@ -173,70 +258,6 @@ void Dispatch::fail_without_kernel() {
   fail(ErrorKind::NoKernel, "no loaded plug-in has a kernel that takes ",
        dtype_name(shape().principal()), " and computes in ", dtype_name(call_.compute_dtype),
        offered.empty() ? "" : "; there are kernels that compute in ", join(offered));
-}
-
-hf_assessment Dispatch::assessment() const {
-  const Schedule plan = schedule();
-  double bytes = call_.needs.scratch_bytes >= 0
-                     ? static_cast<double>(call_.needs.scratch_bytes)
-                     : call_.kernel->space.evaluate(call_.views.data(), attributes_.data()) *
-                           static_cast<double>(sdk::dtype_size(call_.compute_dtype));
-  for (std::size_t index = 0; index < call_.views.size(); ++index) {
-    if ((call_.adapted >> index & 1U) != 0) {
-      const Index items = call_.views[index].batch_stride == 0
-                              ? 1
-                              : std::min(plan.piece_size, call_.fold.inner_extent());
-      bytes += static_cast<double>(element_count(call_.views[index]) * items *
-                                   sdk::dtype_size(call_.kernel->formats[index].dtype));
-    }
-  }
-  hf_assessment result = call_.needs;
-  result.scratch_bytes = to_index(bytes * static_cast<double>(plan.outer_threads));
-  result.threads = std::max(plan.outer_threads, std::min(plan.inner_threads, call_.needs.threads));
-  return result;
-}
-
-Explanation Dispatch::explain() {
-  Explanation explanation;
-  ErrorRecord error;
-  hf_assessment detailed;
-  scope_.children = &explanation.children;
-  const bool accepted = consider(*call_.kernel, detailed, call_.adapted, error, HF_ASSESS_CHILDREN);
-  scope_.children = nullptr;
-  if (!accepted) {
-    throw Error(ErrorKind::NoKernel, message_of(error));
-  }
-  call_.needs.scratch_bytes = detailed.scratch_bytes;
-  call_.needs.threads = detailed.threads;
-
-  const hf_assessment needs = assessment();
-  explanation.operation = contract().id.canonical();
-  explanation.plugin = call_.kernel->plugin->identity.id;
-  explanation.kernel = call_.kernel->name;
-  explanation.backend = BackendKind{call_.kernel->declared.backend};
-  explanation.compute_dtype = DType{call_.compute_dtype};
-  explanation.threads = needs.threads;
-  explanation.numa_node = call_.numa_node;
-  explanation.cuda_device = call_.device;
-  explanation.scratch_bytes = needs.scratch_bytes;
-  explanation.rejected = rejections();
-  for (std::size_t index = 0; index < call_.views.size(); ++index) {
-    if (const hf_view& given = shape().views()[index];
-        call_.device != no_device && (!is_device(given.location) || given.device != call_.device)) {
-      explanation.adaptations.push_back(
-          concat(contract().views[index].name, ": through a copy on device ", call_.device));
-    }
-    if ((call_.adapted >> index & 1U) != 0) {
-      explanation.adaptations.push_back(
-          concat(contract().views[index].name, ": ",
-                 describe_adaptation(call_.views[index], call_.kernel->formats[index])));
-    }
-  }
-  // A composition does no arithmetic itself, so its children say where the work is done.
-  for (const Explanation& child : explanation.children) {
-    explanation.backend = std::max(explanation.backend, child.backend);
-  }
-  return explanation;
 }
 
 }  // namespace hyperfold::detail

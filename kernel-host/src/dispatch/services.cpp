@@ -139,7 +139,12 @@ hf_status assess_nested(const hf_call* call, const hf_request* request, hf_asses
         scope.children->push_back(std::move(child));
       }
     }
-    *assessment = dispatch.assessment();
+    if (scope.recording != nullptr) {
+      dispatch.record(*scope.recording);
+    }
+    const bool is_whole = scope.children != nullptr || scope.recording != nullptr;
+    *assessment = is_whole || (call->flags & HF_ASSESS_CHILDREN) == 0 ? dispatch.assessment()
+                                                                      : dispatch.assess_whole();
   });
 }
 

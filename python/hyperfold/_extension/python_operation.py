@@ -61,9 +61,11 @@ class PythonOperation:
             contract.attributes,
         )
 
-    def prepare(self, context: _core.Context, call: Call) -> Callable[[], None]:
+    def prepare(
+        self, context: _core.Context, call: Call, chosen: KernelSpec | None = None
+    ) -> Callable[[], None]:
         """Refuses the call, or returns the function that runs it."""
-        kernel = self._choose(call)
+        kernel = chosen or self.choose(call)
         computes = {operand.role: operand.compute_dtype for operand in kernel.operands}
         (device,) = call.devices
 
@@ -101,7 +103,7 @@ class PythonOperation:
         raise Explained(self._explain(call))
 
     def _explain(self, call: Call) -> Explanation:
-        kernel = self._choose(call)
+        kernel = self.choose(call)
         rejected = tuple(
             RejectedKernel(self._owner, _name(k), _mismatch(k, call) or "another is preferred")
             for k in self._kernels
@@ -121,14 +123,16 @@ class PythonOperation:
             cuda_device=next(iter(call.devices)),
         )
 
-    def _choose(self, call: Call) -> KernelSpec:
+    def choose(self, call: Call, only: KernelSpec | None = None) -> KernelSpec:
+        """Checks the call, and finds its kernel."""
+        kernels = self._kernels if only is None else [only]
         self._check_operands(call)
         if self._contract.validator is not None:
             bindings = MappingProxyType(dict(call.objects))
             _expect_none(call.label, "validator", self._contract.validator, bindings)
-        matches = [kernel for kernel in self._kernels if _mismatch(kernel, call) is None]
+        matches = [kernel for kernel in kernels if _mismatch(kernel, call) is None]
         if not matches:
-            reasons = [f"{_name(k)} ({k.backend}): {_mismatch(k, call)}" for k in self._kernels]
+            reasons = [f"{_name(k)} ({k.backend}): {_mismatch(k, call)}" for k in kernels]
             raise NoMatchingKernel(
                 f"{call.label}: no kernel matches exactly, and Python kernels get no adaptation; "
                 + ("; ".join(reasons) or "none is registered")

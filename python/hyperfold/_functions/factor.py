@@ -10,6 +10,7 @@ import numpy as np
 from hyperfold._calling import call
 from hyperfold._context import Context
 from hyperfold._operands import ANY_DTYPE, borrow, borrow_array
+from hyperfold._pickles import check_format
 from hyperfold._types import Array, Operand
 
 PICKLE_VERSION = 1
@@ -22,7 +23,8 @@ class Factor:
 
     def __init__(self, arrays: Sequence[Array], context: Context | None = None) -> None:
         self._arrays = tuple(arrays)
-        self._context = context
+        # What a plan returns is not bound by that plan.
+        self._context = getattr(context, "_original", context)
         parts = dict(zip(self._PARTS, self._arrays, strict=True))
         # The views are not kept: PyTorch can move a tensor's memory at any time.
         borrow(type(self).__name__, parts, None, context, ANY_DTYPE)
@@ -73,11 +75,7 @@ class Factor:
         return {"version": PICKLE_VERSION, **dict(zip(self._PARTS, self._arrays, strict=True))}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        if state.get("version") != PICKLE_VERSION:
-            raise ValueError(
-                f"this {type(self).__name__} was pickled in format {state.get('version')}, "
-                f"but this Hyperfold reads format {PICKLE_VERSION}; upgrade it"
-            )
+        check_format(state, type(self).__name__, PICKLE_VERSION)
         Factor.__init__(self, [state[part] for part in self._PARTS])
 
     def __init_subclass__(cls) -> None:

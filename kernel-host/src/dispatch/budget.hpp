@@ -1,0 +1,32 @@
+// Comparing a kernel's needs with the caller's limits.
+#pragma once
+
+#include <hyperfold/resource_limits.hpp>
+#include <string>
+
+namespace hyperfold::detail {
+
+struct Footprint {
+  Index lanes = 0;
+  Index pairs = 0;
+  Index scratch_bytes = 0;
+};
+
+inline constexpr const char* budget_remedy =
+    "ask for a narrower computation, or raise the limit in ResourceLimits";
+
+/// Throws if a limit is negative.
+void check_limits(const ResourceLimits& limits);
+
+inline bool fits(const Footprint& needs, const ResourceLimits& limits) {
+  return needs.lanes <= limits.max_lanes && needs.pairs <= limits.max_pairs &&
+         needs.scratch_bytes <= limits.max_scratch_bytes.value_or(INT64_MAX);
+}
+
+/// Each need that is over its limit, with that limit. Empty if they fit.
+std::string describe_excess(const Footprint& needs, const ResourceLimits& limits);
+
+/// The same for the needs that reach a threshold for warning.
+std::string describe_warning(const Footprint& needs, const ResourceLimits& limits);
+
+}  // namespace hyperfold::detail

@@ -1,0 +1,53 @@
+// Making a plan: a rehearsal of the call, whose kernels are prepared and kept.
+#pragma once
+
+#include <hyperfold/plan.hpp>
+
+#include "dispatch/dispatch.hpp"
+
+namespace hyperfold::detail {
+
+/// What a plan expects of its operands.
+struct Declaration {
+  std::vector<TensorContract> inputs;
+  std::vector<TensorContract> outputs;
+  int device = no_device;
+};
+
+/// Throws unless the tensors, of which there are as many, are as declared.
+void check_contracts(std::span<const TensorContract> contracts, std::span<const Tensor> tensors);
+
+/// A call to be planned. Its tensors are examples, and need no data.
+struct PlanStep {
+  /// Checks the call, without choosing a kernel. No outputs stands for packed ones.
+  PlanStep(const Context& its_context, Operation its_operation, Tensors example_inputs,
+           Tensors example_outputs, const CallOptions& its_options);
+
+  /// What its kernel would be, and would need. Prepares nothing.
+  Explanation assess(const Choices& choices) const;
+  /// Chooses and prepares kernels for the examples, and for every other size of batch.
+  Explanation settle(Choices& choices) const;
+
+  Context context;
+  Operation operation;
+  std::vector<Tensor> inputs;
+  std::vector<Tensor> outputs;
+  CallOptions options;
+  Declaration declaration;
+};
+
+struct PlanState {
+  /// All the steps are planned, and the first is the plan's own call.
+  PlanState(std::span<const PlanStep> steps, const ResourceLimits& limits,
+            std::vector<std::string> preferred_plugins);
+
+  /// First, so that its context outlives the prepared state.
+  PlanStep step;
+  Choices choices;
+  AttributeValues attributes;
+  Request request;
+  Explanation explanation;
+  std::string warning;
+};
+
+}  // namespace hyperfold::detail

@@ -1,0 +1,313 @@
+// Calling a plan with no Python frame on the way, so that it costs no more than the direct call.
+#include <pybind11/stl.h>
+
+#include "numpy_arrays.hpp"
+#include "plans.hpp"
+#include "shortcut_options.hpp"
+
+// After Python.h.
+#include <structmember.h>
+
+namespace hyperfold::python {
+namespace {
+
+/// A TensorContract, in the form that is quickest to compare with an array.
+struct Expected {
+  explicit Expected(py::handle contract)
+      : dtype(dtype_named(contract.attr("dtype").cast<std::string>())),
+        axes(contract.attr("axes").cast<std::vector<Index>>()),
+        extents(contract.attr("shape").cast<std::vector<Index>>()),
+        batched(contract.attr("batched").cast<bool>()),
+        on_host(contract.attr("device").is_none()) {}
+
+  bool admits(PyObject* object) const {
+    std::span<const Index> shape;
+    if (!on_host || read_form(object, shape) != dtype ||
+        (!batched && shape.size() != axes.size())) {
+      return false;
+    }
+    for (std::size_t index = 0; index < axes.size(); ++index) {
+      const Index axis = axes[index] < 0 ? axes[index] + std::ssize(shape) : axes[index];
+      if (axis < 0 || axis >= std::ssize(shape) || shape[axis] != extents[index]) {
+        return false;
+      }
+    }
+    return true;
+  }
+
+  DType dtype;
+  std::vector<Index> axes;
+  std::vector<Index> extents;
+  bool batched;
+  bool on_host;
+};
+
+/// What a plan does with a call. See `Plan` in _core.pyi for the arguments.
+class PlannedCall {
+ public:
+  PlannedCall(py::object twin, const RecordedStep& first, py::object general,
+              const py::object& through)
+      : twin_(std::move(twin)),
+        context_(BoundContext::of(twin_.ptr())),
+        label_(first.label),
+        result_type_(first.result_type),
+        general_(std::move(general)),
+        input_count_(first.step.inputs.size()) {
+    if (context_.plan == nullptr) {
+      fail(ErrorKind::Value, "expected the context of a plan");
+    }
+    if (!through.is_none()) {
+      go_through(through.cast<py::tuple>());
+    }
+  }
+
+  py::tuple plugins() const { return py::cast(context_.plan->choices.plugins()); }
+
+  PyObject* operator()(PyObject* const* values, std::size_t flagged_count, PyObject* names) const {
+    const std::span operands(values, PyVectorcall_NARGS(flagged_count));
+    PyObject* out = Py_None;
+    PyObject* copy = Py_None;
+    bool usual = operands.size() == input_count_;
+    for (Py_ssize_t index = 0; names != nullptr && index < PyTuple_GET_SIZE(names); ++index) {
+      PyObject* name = PyTuple_GET_ITEM(names, index);
+      usual = usual && (name == out_name_.ptr() || name == copy_name_.ptr());
+      (name == out_name_.ptr() ? out : copy) = values[operands.size() + index];
+    }
+    for (std::size_t index = 0; usual && index < operands.size(); ++index) {
+      usual = function_ ? expected_[index].admits(operands[index])
+                        : needs_no_conversion(operands, index);
+    }
+    if (!usual) {
+      return PyObject_Vectorcall(general_.ptr(), values, flagged_count, names);
+    }
+    if (function_) {
+      return call_function(operands, out, copy);
+    }
+    return call({.label = label_.c_str(),
+                 .operation = nullptr,
+                 .inputs = operands,
+                 .out = out,
+                 .copy = copy,
+                 .context = twin_.ptr(),
+                 .result_type = result_type_.ptr(),
+                 .bound = &context_});
+  }
+
+  int visit_members(visitproc visit, void* arg) const {
+    for (const py::object* member : {&twin_, &result_type_, &general_, &function_}) {
+      Py_VISIT(member->ptr());
+    }
+    return 0;
+  }
+
+ private:
+  static constexpr std::size_t most_arguments = 32;
+
+  /// Whether the ordinary call reads an operand as the plan would. It gives a sequence the
+  /// precision of what is beside it, and a number too unless all else is plain; and it refuses
+  /// integers.
+  bool needs_no_conversion(std::span<PyObject* const> operands, std::size_t index) const {
+    const auto is_plain = [](PyObject* object) {
+      std::span<const Index> shape;
+      return is_python_number(object) || read_form(object, shape) != DType::None;
+    };
+    PyObject* operand = operands[index];
+    const auto dtype = static_cast<hf_dtype>(context_.plan->step.inputs[index].dtype);
+    if (is_python_number(operand)) {
+      return sdk::is_floating_dtype(dtype) && sdk::compute_dtype(dtype) == dtype &&
+             std::ranges::all_of(operands, is_plain);
+    }
+    return sdk::is_floating_dtype(dtype) && !PyList_Check(operand) && !PyTuple_Check(operand);
+  }
+
+  void go_through(const py::tuple& through) {
+    function_ = through[0];
+    for (const py::handle contract : through[2]) {
+      expected_.emplace_back(contract);
+    }
+    input_count_ = expected_.size();
+    py::list names;
+    for (const auto& [name, value] : through[1].cast<py::dict>()) {
+      names.append(name);
+      options_.push_back(py::reinterpret_borrow<py::object>(value));
+    }
+    Values values = with_options({});
+    shortcut_ = bind_shortcut(function_.ptr(), input_count_, values.data(), py::tuple(names).ptr());
+    for (const py::object& name : {out_name_, copy_name_, interned("context")}) {
+      names.append(name);
+    }
+    names_ = names;
+    if (input_count_ + names_.size() > most_arguments) {
+      fail(ErrorKind::Value, "a plan takes at most ", most_arguments, " operands and options");
+    }
+  }
+
+  using Values = InlineVector<PyObject*, most_arguments>;
+
+  Values with_options(std::span<PyObject* const> operands) const {
+    Values values(operands);
+    for (const py::object& option : options_) {
+      values.push_back(option.ptr());
+    }
+    return values;
+  }
+
+  PyObject* call_function(std::span<PyObject* const> operands, PyObject* out,
+                          PyObject* copy) const {
+    if (shortcut_) {
+      Arguments arguments = shortcut_->arguments;
+      arguments.inputs = operands;
+      arguments.out = out;
+      arguments.copy = copy;
+      arguments.context = twin_.ptr();
+      arguments.bound = &context_;
+      if (const std::optional<PyObject*> result =
+              shortcut_->reading(arguments, shortcut_->options)) {
+        return *result;
+      }
+    }
+    Values values = with_options(operands);
+    for (PyObject* value : {out, copy, twin_.ptr()}) {
+      values.push_back(value);
+    }
+    return PyObject_Vectorcall(function_.ptr(), values.data(), operands.size(), names_.ptr());
+  }
+
+  static py::object interned(const char* name) {
+    return py::reinterpret_steal<py::object>(PyUnicode_InternFromString(name));
+  }
+
+  py::object twin_;
+  BoundContext& context_;
+  std::string label_;
+  py::object result_type_;
+  py::object general_;
+  std::size_t input_count_;
+  py::object out_name_ = interned("out");
+  py::object copy_name_ = interned("copy");
+
+  // For a function that does more than call its operation.
+  py::object function_;
+  std::vector<Expected> expected_;
+  std::vector<py::object> options_;
+  py::tuple names_;
+  std::optional<BoundShortcut> shortcut_;
+};
+
+/// A Plan owns a PlannedCall. A Forwarder passes its calls to `target`.
+struct Callable {
+  PyObject head;
+  vectorcallfunc entry;
+  PlannedCall* planned;
+  PyObject* target;
+};
+
+Callable& callable_of(PyObject* object) { return *reinterpret_cast<Callable*>(object); }
+
+PyObject* enter_plan(PyObject* self, PyObject* const* values, std::size_t count, PyObject* names) {
+  return (*callable_of(self).planned)(values, count, names);
+}
+
+PyObject* forward(PyObject* self, PyObject* const* values, std::size_t count, PyObject* names) {
+  if (callable_of(self).target == nullptr) {
+    PyErr_SetString(PyExc_RuntimeError, "this plan is being used before its __init__ has run");
+    return nullptr;
+  }
+  const auto target = py::reinterpret_borrow<py::object>(callable_of(self).target);
+  return PyObject_Vectorcall(target.ptr(), values, count, names);
+}
+
+PyObject* create_plan(PyTypeObject* type, PyObject* arguments, PyObject*) {
+  try {
+    const auto given = py::reinterpret_borrow<py::tuple>(arguments);
+    auto planned = std::make_unique<PlannedCall>(given[0], given[1].cast<const RecordedStep&>(),
+                                                 given[2], given[3]);
+    PyObject* self = type->tp_alloc(type, 0);
+    if (self != nullptr) {
+      callable_of(self).entry = enter_plan;
+      callable_of(self).planned = planned.release();
+    }
+    return self;
+  } catch (const std::exception&) {
+    set_python_error(std::current_exception(), "");
+    return nullptr;
+  }
+}
+
+PyObject* create_forwarder(PyTypeObject* type, PyObject*, PyObject*) {
+  // Before Python 3.12 a class statement drops this flag, in case __call__ is assigned later.
+  if (type->tp_call == PyVectorcall_Call) {
+    type->tp_flags |= Py_TPFLAGS_HAVE_VECTORCALL;
+  }
+  PyObject* self = type->tp_alloc(type, 0);
+  if (self != nullptr) {
+    callable_of(self).entry = forward;
+  }
+  return self;
+}
+
+int traverse_callable(PyObject* self, visitproc visit, void* arg) {
+  Py_VISIT(Py_TYPE(self));
+  Py_VISIT(callable_of(self).target);
+  const PlannedCall* planned = callable_of(self).planned;
+  return planned == nullptr ? 0 : planned->visit_members(visit, arg);
+}
+
+int clear_callable(PyObject* self) {
+  Py_CLEAR(callable_of(self).target);
+  return 0;
+}
+
+void destroy_callable(PyObject* self) {
+  PyTypeObject* type = Py_TYPE(self);
+  PyObject_GC_UnTrack(self);
+  clear_callable(self);
+  delete callable_of(self).planned;
+  type->tp_free(self);
+  Py_DECREF(type);
+}
+
+PyObject* get_plugins(PyObject* self, void*) {
+  try {
+    return callable_of(self).planned->plugins().release().ptr();
+  } catch (const std::exception&) {
+    set_python_error(std::current_exception(), "");
+    return nullptr;
+  }
+}
+
+py::object make_callable_type(const char* name, newfunc create, unsigned flags,
+                              PyGetSetDef* properties) {
+  static PyMemberDef members[] = {
+      {"__vectorcalloffset__", T_PYSSIZET, offsetof(Callable, entry), READONLY, nullptr},
+      {"_executor", T_OBJECT_EX, offsetof(Callable, target), 0, nullptr},
+      {}};
+  PyType_Slot slots[] = {{Py_tp_new, reinterpret_cast<void*>(create)},
+                         {Py_tp_dealloc, reinterpret_cast<void*>(destroy_callable)},
+                         {Py_tp_traverse, reinterpret_cast<void*>(traverse_callable)},
+                         {Py_tp_clear, reinterpret_cast<void*>(clear_callable)},
+                         {Py_tp_call, reinterpret_cast<void*>(PyVectorcall_Call)},
+                         {Py_tp_members, members},
+                         {Py_tp_getset, properties},
+                         {}};
+  PyType_Spec spec{name, sizeof(Callable), 0,
+                   static_cast<unsigned>(Py_TPFLAGS_DEFAULT | Py_TPFLAGS_HAVE_VECTORCALL |
+                                         Py_TPFLAGS_HAVE_GC | Py_TPFLAGS_IMMUTABLETYPE | flags),
+                   slots};
+  PyObject* type = PyType_FromSpec(&spec);
+  if (type == nullptr) {
+    throw py::error_already_set();
+  }
+  return py::reinterpret_steal<py::object>(type);
+}
+
+}  // namespace
+
+void bind_plan_calls(py::module_& module) {
+  static PyGetSetDef properties[] = {{"plugins", get_plugins, nullptr, nullptr, nullptr}, {}};
+  module.attr("Plan") = make_callable_type("hyperfold._core.Plan", create_plan, 0, properties);
+  module.attr("Forwarder") = make_callable_type("hyperfold._core.Forwarder", create_forwarder,
+                                                Py_TPFLAGS_BASETYPE, properties + 1);
+}
+
+}  // namespace hyperfold::python

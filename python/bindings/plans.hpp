@@ -1,0 +1,22 @@
+#pragma once
+
+#include "call.hpp"
+
+namespace hyperfold::python {
+
+/// A function's call as a rehearsal found it.
+struct RecordedStep {
+  detail::PlanStep step;
+  std::string label;
+  /// The objects that the function gave as inputs.
+  py::tuple inputs;
+  py::object result_type;
+};
+
+/// From a hyperfold.ResourceLimits.
+ResourceLimits parse_limits(py::handle limits);
+
+void bind_plan_calls(py::module_& module);
+void bind_steps(py::module_& module);
+
+}  // namespace hyperfold::python

@@ -1,0 +1,1 @@
+"""Plans: operations whose contracts and implementation are settled before they are called."""

@@ -1,0 +1,137 @@
+"""What a plan fixes about its operands, and holding a call to that."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from hyperfold import _core, _dtypes
+from hyperfold._core import View
+from hyperfold._errors import BackendError
+from hyperfold._extension import fields
+from hyperfold._operands import ANY_DTYPE, borrow
+
+
+@dataclass(frozen=True, slots=True)
+class TensorContract:
+    """One operand or result of a plan.
+
+    Attributes:
+        dtype: Its name, such as "float32".
+        shape: The extents that are fixed.
+        device: The CUDA device, or None for the host.
+        batched: Whether it may have further axes, of any extent.
+        axes: Where the fixed extents are: the last axes, unless a reduction names others.
+        layout: For a multivector, the grades that it holds.
+        storage: For a multivector, "compact" or "canonical".
+    """
+
+    __module__ = "hyperfold"
+
+    dtype: str
+    shape: tuple[int, ...]
+    device: int | None = None
+    batched: bool = True
+    axes: tuple[int, ...] = ()
+    layout: Any = None
+    storage: str | None = None
+
+    def __post_init__(self) -> None:
+        if not self.axes:
+            fields.assign(self, axes=tuple(range(-len(self.shape), 0)))
+
+    def check(self, label: str, name: str, view: View) -> None:
+        """Raises unless an operand is as this says."""
+        shape = view.shape
+        if (not self.batched and len(shape) != len(self.shape)) or any(
+            not -len(shape) <= axis < len(shape) or shape[axis] != extent
+            for axis, extent in zip(self.axes, self.shape, strict=True)
+        ):
+            raise ValueError(f"{label}: {name} has shape {shape} but the plan is for {self._form}")
+        if view.dtype != self.dtype:
+            raise TypeError(
+                f"{label}: {name} is {view.dtype} but the plan is for {self.dtype}; "
+                "convert it, or move the plan with to()"
+            )
+        if view.device != self.device and not view.literal:
+            raise BackendError(
+                f"{label}: {name} is on {place_name(view.device)} but the plan is for "
+                f"{place_name(self.device)}; move it, or move the plan with to()"
+            )
+
+    @property
+    def _form(self) -> str:
+        if not self.batched:
+            return str(self.shape)
+        if self.axes == tuple(range(-len(self.shape), 0)):
+            return f"({', '.join(['...', *map(str, self.shape)])})"
+        return f"extents {self.shape} along axes {self.axes}"
+
+    def __str__(self) -> str:
+        return f"{self.dtype} {self._form}"
+
+
+def place_name(device: int | None) -> str:
+    return "the host" if device is None else f"CUDA device {device}"
+
+
+def admit(
+    label: str,
+    contracts: Mapping[str, TensorContract],
+    operands: Sequence[Any],
+    copy: bool | None,
+    context: _core.Context,
+) -> list[View]:
+    """Views of a call's operands, checked. Numbers and sequences take their contract's dtype."""
+    if len(operands) != len(contracts):
+        raise TypeError(
+            f"{label}: it was given {len(operands)} operands; the plan takes {len(contracts)}"
+            + (f" ({', '.join(contracts)})" if contracts else "")
+        )
+    named = dict(zip(contracts, operands, strict=True))
+    views = borrow(label, named, copy, context, dtypes_for(contracts.values()))
+    for index, (name, contract) in enumerate(contracts.items()):
+        view = views[index]
+        widens = _dtypes.is_complex(contract.dtype) >= _dtypes.is_complex(view.dtype)
+        if view.literal and view.dtype != contract.dtype and widens:
+            # From the values themselves, which may have been rounded to the others' precision.
+            beside = {name: named[name], "the plan": View.without_data((), "float64", None)}
+            view = borrow(label, beside, copy, context)[0].converted(contract.dtype, context)
+            view.literal = True
+            views[index] = view
+        contract.check(label, name, view)
+    return views
+
+
+def dtypes_for(contracts: Any) -> tuple[str, ...]:
+    """Index dtypes are refused, with advice, unless an operand is meant to have one."""
+    floating = all(contract.dtype in _dtypes.FLOATING for contract in contracts)
+    return _dtypes.FLOATING if floating else ANY_DTYPE
+
+
+def dtype_of(label: str, dtype: Any) -> str:
+    """The name of the dtype that a plan is to move to."""
+    return _dtypes.floating_name(label, "dtype", dtype)
+
+
+def device_of(label: str, device: Any) -> int | None:
+    """From "cpu", "cuda", "cuda:1", a device's id, or a framework's device."""
+    if found := re.fullmatch(r"cpu|cuda(?::(\d{1,9}))?|(\d{1,9})", str(device)):
+        return None if found[0] == "cpu" else int(found[1] or found[2] or 0)
+    raise ValueError(f'{label}: device is {device!r}; expected "cpu", "cuda:N" or a device id')
+
+
+def names_device(value: Any) -> bool:
+    """Whether the first argument of `to` is a device, as PyTorch allows, and not a dtype."""
+    return str(value).startswith(("cpu", "cuda"))
+
+
+def moved_dtypes(dtypes: Sequence[str], target: str | None) -> list[str]:
+    """Complex operands stay complex, and real ones beside them real."""
+    if target is None:
+        return list(dtypes)
+    real = _dtypes.real_of(target) if any(map(_dtypes.is_complex, dtypes)) else target
+    moved = {True: _dtypes.complex_of(target), False: real}
+    return [moved[_dtypes.is_complex(d)] if d in _dtypes.FLOATING else d for d in dtypes]

@@ -1,0 +1,43 @@
+"""From the arguments of `Context.plan`, or from a pickle, to the right kind of plan."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from hyperfold._context import Context
+from hyperfold._extension.identifiers import OperationId
+from hyperfold._extension.python_operation import PythonOperation
+from hyperfold._plans.functions import FunctionPlan, plan_function
+from hyperfold._plans.limits import checked_limits
+from hyperfold._plans.planned import PlannedOperation
+from hyperfold._plans.providers import checked_registry
+from hyperfold._plans.python_kernels import PythonKernelPlan, plan_python_kernel
+from hyperfold._plans.subjects import Subject
+
+
+def plan(
+    context: Context,
+    function: Any,
+    operands: Sequence[Any],
+    options: Mapping[str, Any],
+    registry: object,
+    limits: object,
+) -> PlannedOperation:
+    budget = checked_limits("plan", limits, context.resource_limits)
+    providers = checked_registry("plan", registry)
+    if not isinstance(function, str | OperationId):
+        return plan_function(context, Subject.of(function), operands, options, providers, budget)
+    found = context._catalogue.find(context, function)
+    name = found.description.id.canonical
+    if not isinstance(found, PythonOperation):
+        return plan_function(context, Subject(name), operands, options, providers, budget)
+    if registry is not None:
+        raise TypeError(f"plan: {name} has Python kernels, which take no registry; leave it out")
+    return plan_python_kernel(context, found, operands, options)
+
+
+def restore(state: dict[str, Any]) -> PlannedOperation:
+    if state.get("kind") == "python kernel":
+        return PythonKernelPlan.from_state(state)
+    return FunctionPlan.from_state(state)

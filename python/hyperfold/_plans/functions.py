@@ -1,0 +1,240 @@
+"""`Context.plan` for functions and native operations."""
+
+from __future__ import annotations
+
+import copy as copying
+import dataclasses
+from collections.abc import Callable, Mapping, Sequence
+from types import MappingProxyType
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from hyperfold import _core, _dtypes, _frameworks
+from hyperfold._context import Context
+from hyperfold._context_pickle import without_extensions
+from hyperfold._core import View
+from hyperfold._operands import ANY_DTYPE, borrow, borrow_output
+from hyperfold._pickles import check_format
+from hyperfold._plans.contracts import TensorContract, admit, moved_dtypes
+from hyperfold._plans.limits import ResourceLimits
+from hyperfold._plans.native import RehearsedRoute, rehearse
+from hyperfold._plans.planned import PlannedOperation, destination
+from hyperfold._plans.providers import (
+    CATALOGUE,
+    ExecutorProvider,
+    ExecutorRegistry,
+    ExecutorRequest,
+    select,
+)
+from hyperfold._plans.subjects import Subject
+
+PICKLE_VERSION = 1
+
+
+class Example(NamedTuple):
+    """All that is kept of an example operand. A `literal` was a number or a sequence."""
+
+    dtype: str
+    shape: tuple[int, ...]
+    literal: bool = False
+
+
+@dataclasses.dataclass(frozen=True, slots=True)
+class Declaration:
+    """What a plan is made from."""
+
+    context: Context
+    subject: Subject
+    operands: Mapping[str, Example]
+    # Only where the operation leaves them to the caller.
+    outputs: Sequence[Example]
+    options: Mapping[str, Any]
+    device: int | None
+    registry: ExecutorRegistry
+    limits: ResourceLimits
+
+    def stand_ins(self) -> list[View]:
+        # Literals take their dtype from the arrays beside them, if there are any.
+        has_array = not all(example.literal for example in self.operands.values())
+        named = {
+            name: np.zeros(shape, complex if _dtypes.is_complex(dtype) else float).tolist()
+            if literal and has_array
+            else View.without_data(shape, dtype, self.device)
+            for name, (dtype, shape, literal) in self.operands.items()
+        }
+        return borrow(self.subject.operation, named, None, self.context)
+
+
+class FunctionPlan(PlannedOperation):
+    """See `PlannedOperation`. `Context.plan` makes one."""
+
+    def __init__(
+        self,
+        declaration: Declaration,
+        views: Sequence[View],
+        only: ExecutorProvider | None = None,
+        kept: Sequence[str] = (),
+    ) -> None:
+        context, subject, options = declaration.context, declaration.subject, declaration.options
+        out = tuple(View.without_data(s, d, declaration.device) for d, s, _ in declaration.outputs)
+        function = subject.function
+        steps = rehearse(
+            context, function, views, {**options, "out": out or None}, subject.makes_several_calls
+        )
+        device = steps[0].device
+        names = [name for name, *_ in steps[0].inputs] if subject.is_id else declaration.operands
+        inputs = dict(zip(names, subject.contracts(views, options, steps[0]), strict=True))
+        outputs = tuple(TensorContract(d, shape, device) for _, d, shape, _ in steps[-1].outputs)
+        direct = subject.is_direct(views, steps)
+        request = ExecutorRequest(
+            subject.family,
+            subject.operation,
+            (None,) * len(inputs),
+            None,
+            (*inputs.values(), *outputs)[0].dtype,
+            device,
+            tuple(inputs.values()),
+            MappingProxyType(subject.with_defaults(options)),
+            "numpy",
+            RehearsedRoute(
+                context, function, options, steps, inputs, direct, declaration.limits, kept
+            ),
+        )
+        provider, executor = select(request, declaration.registry, declaration.limits, only)
+        if provider is not CATALOGUE:
+            executor = _guarded(executor, subject.operation, inputs, context)
+        output = outputs[0] if len(outputs) == 1 else outputs
+        super().__init__(executor, list(inputs.values()), output, provider)
+        self._declaration = dataclasses.replace(declaration, device=device)
+
+    def to(self, dtype: Any = None, device: Any = None) -> FunctionPlan:
+        old = self._declaration
+        dtype, device = destination(dtype, device, old.device)
+        examples = [*old.operands.values(), *old.outputs]
+        dtypes = moved_dtypes([example.dtype for example in examples], dtype)
+        examples = [e._replace(dtype=moved) for e, moved in zip(examples, dtypes, strict=True)]
+        options = dict(old.options)
+        if dtype is not None:
+            options.pop("compute_dtype", None)
+        if old.subject.name == "eye":
+            options["dtype"] = dtype or self.output.dtype
+            if device != old.device:
+                family = None if device is None else _frameworks.DLPACK
+                options["like"] = _frameworks.empty(family, (), "float32", device, old.context)
+        new = dataclasses.replace(
+            old,
+            operands=dict(zip(old.operands, examples, strict=False)),
+            outputs=examples[len(old.operands) :],
+            options=options,
+            device=device,
+        )
+        kept = self._executor.plugins if isinstance(self._executor, _core.Plan) else ()
+        return FunctionPlan(new, new.stand_ins(), self._provider, kept)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        declared = self._declaration
+        state = {
+            "version": PICKLE_VERSION,
+            "kind": "function",
+            "context": without_extensions(declared.context),
+            "name": declared.subject.name,
+            "factor": declared.subject.factor,
+            "operands": {name: tuple(example) for name, example in declared.operands.items()},
+            "outputs": [tuple(example) for example in declared.outputs],
+            "options": dict(declared.options),
+            "device": declared.device,
+            "registry": declared.registry,
+            "limits": declared.limits,
+        }
+        return PlannedOperation._restore, (state,)
+
+    @classmethod
+    def from_state(cls, state: dict[str, Any]) -> FunctionPlan:
+        check_format(state, "plan", PICKLE_VERSION)
+        declaration = Declaration(
+            state["context"],
+            Subject(state["name"], state["factor"]),
+            {name: Example(*example) for name, example in state["operands"].items()},
+            [Example(*example) for example in state["outputs"]],
+            state["options"],
+            state["device"],
+            state["registry"],
+            state["limits"],
+        )
+        return cls(declaration, declaration.stand_ins())
+
+    def __repr__(self) -> str:
+        operands = ", ".join(map(str, self.inputs))
+        return f"<hyperfold.PlannedOperation {self._declaration.subject.operation}({operands})>"
+
+
+def plan_function(
+    context: Context,
+    subject: Subject,
+    given: Sequence[Any],
+    keywords: Mapping[str, Any],
+    registry: ExecutorRegistry,
+    limits: ResourceLimits,
+) -> FunctionPlan:
+    label = subject.operation
+    operands, options = subject.sort_arguments(given, keywords)
+    views = borrow(label, operands, None, context, ANY_DTYPE if subject.is_id else _dtypes.FLOATING)
+    out = options.pop("out", None)
+    named = {f"out[{i}]": each for i, each in enumerate(out if isinstance(out, tuple) else [out])}
+    outputs = [] if out is None else borrow(label, named, None, context, ANY_DTYPE)
+    declaration = Declaration(
+        context,
+        subject,
+        {n: Example(v.dtype, v.shape, v.literal) for n, v in zip(operands, views, strict=True)},
+        [Example(view.dtype, view.shape) for view in outputs],
+        # The caller may go on to change a list or an array that it gave as an option.
+        {name: _frozen(value) for name, value in options.items()},
+        next((view.device for view in (*outputs, *views) if view.device is not None), None),
+        registry,
+        limits,
+    )
+    return FunctionPlan(declaration, views)
+
+
+def _frozen(option: Any) -> Any:
+    return copying.deepcopy(option) if isinstance(option, list | dict | np.ndarray) else option
+
+
+def _guarded(
+    executor: Callable[..., Any], label: str, inputs: Mapping[str, TensorContract], context: Context
+) -> Callable[..., Any]:
+    """Gives a provider's executor only arrays that meet the contracts, and serves `out` for it."""
+
+    def plan(*operands: Any, out: Any = None, copy: bool | None = None) -> Any:
+        views = admit(label, inputs, operands, copy, context)
+        arrays = [
+            _copied(view, None, context) if view.literal or copy else operand
+            for operand, view in zip(operands, views, strict=True)
+        ]
+        result = executor(*arrays)
+        if out is None:
+            return result
+        results, targets = (
+            (each if isinstance(each, tuple) else (each,)) for each in (result, out)
+        )
+        if len(results) != len(targets):
+            raise ValueError(f"{label}: out has {len(targets)} arrays; expected {len(results)}")
+        for each, target in zip(results, targets, strict=True):
+            _copied(
+                borrow(label, {"the result": each}, None, context, ANY_DTYPE)[0], target, context
+            )
+        return out
+
+    def _copied(source: View, target: Any, context: Context) -> Any:
+        if target is None:
+            target = _frameworks.empty(
+                source.framework, source.shape, source.dtype, source.device, context
+            )
+        view = borrow_output(label, "out", target, source.framework, context)
+        if view.read_only or (view.dtype, view.shape) != (source.dtype, source.shape):
+            raise ValueError(f"{label}: out is not a writable {source.dtype} {source.shape} array")
+        source.copy_to(view, context)
+        return target
+
+    return plan

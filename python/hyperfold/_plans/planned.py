@@ -1,0 +1,80 @@
+"""What every plan offers."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from typing import Any, Self
+
+from hyperfold import _core
+from hyperfold._plans.contracts import TensorContract, device_of, dtype_of, names_device
+from hyperfold._plans.providers import ExecutorProvider
+
+
+class PlannedOperation(_core.Forwarder):
+    """An operation whose dtypes, core sizes, device and implementation are settled.
+
+    Call it with the operands, and `out=` or `copy=` if need be; values, strides and batch axes are
+    free. It never changes, so threads may share it, and it needs nothing else to stay alive. A
+    pickle holds its declaration, which is planned again when it is loaded.
+    """
+
+    __module__ = "hyperfold"
+
+    def __init__(
+        self,
+        executor: Callable[..., Any],
+        inputs: Sequence[TensorContract],
+        output: Any,
+        provider: ExecutorProvider,
+    ) -> None:
+        self._executor = executor
+        self._inputs = tuple(inputs)
+        self._output = output
+        self._provider = provider
+
+    @property
+    def inputs(self) -> tuple[TensorContract, ...]:
+        """A contract for each operand."""
+        return self._inputs
+
+    @property
+    def output(self) -> Any:
+        """The result's `TensorContract`, or a tuple of them if there are several results."""
+        return self._output
+
+    @property
+    def provider(self) -> str:
+        """The identity of the provider that built it."""
+        return self._provider.identity
+
+    def to(self, dtype: Any = None, device: Any = None) -> Self:
+        """A new plan for another dtype or device, with the same implementation where that serves.
+
+        The device is "cpu", "cuda:N" or an id, and may be the only argument.
+        """
+        raise NotImplementedError
+
+    @classmethod
+    def _restore(cls, state: dict[str, Any]) -> PlannedOperation:
+        """Pickles name this, since its path will not move."""
+        from hyperfold._plans.entry import restore
+
+        return restore(state)
+
+    def __copy__(self) -> Self:
+        return self
+
+    def __deepcopy__(self, memo: dict[int, Any]) -> Self:
+        return self
+
+
+def destination(
+    dtype: Any, device: Any, present_device: int | None
+) -> tuple[str | None, int | None]:
+    """What the arguments of `to` ask for. A dtype of None keeps the present ones."""
+    if names_device(dtype):
+        dtype, device = device, dtype
+    return (
+        None if dtype is None else dtype_of("to", dtype),
+        present_device if device is None else device_of("to", device),
+    )
