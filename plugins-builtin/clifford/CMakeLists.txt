@@ -1,1 +1,2 @@
 hyperfold_add_builtin(clifford reference)
+hyperfold_add_simd(clifford simd)

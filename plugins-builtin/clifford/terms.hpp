@@ -1,6 +1,8 @@
 // The terms of a product that do not vanish: counted from binomials, or listed by result lane.
 #pragma once
 
+#include <cmath>
+
 #include "layout.hpp"
 
 namespace clifford {
@@ -160,6 +162,8 @@ struct TermTable {
 
   Index rows() const { return static_cast<Index>(starts.size()) - 1; }
   Index size() const { return static_cast<Index>(terms.size()); }
+  /// The magnitude that all the coefficients share.
+  float common_size() const { return terms.empty() ? 1 : std::abs(terms[0].coefficient); }
 
  private:
   /// How many of the first input's basis vectors are in the result's blade, and how many are not.

@@ -82,7 +82,7 @@ Number magnitude(const Number& x) {
 /// A number, or a SIMD vector with that number in each lane.
 template <class Number>
 Number constant(Element<Number> value) {
-  return Number{} + value;
+  return value - Number{};
 }
 
 }  // namespace clifford

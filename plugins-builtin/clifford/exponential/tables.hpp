@@ -64,7 +64,7 @@ struct ExponentialWork {
   }
 };
 
-/// Which factor of a product is unknown.
+/// One of a product's two inputs.
 enum class Factor : std::uint8_t { First, Second };
 
 /// Adds to `gradient` that of dot(cotangent, x y) with respect to one factor, given the other.

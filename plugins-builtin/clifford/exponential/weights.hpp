@@ -51,14 +51,15 @@ Weights<Value> weights_by_series(const Value& s, const Value& d) {
     scale = size * scale * scale > 1 ? scale * Real{0.25} : scale;
   }
 
-  const auto times_z = [&](const WithQ<Value>& x) -> WithQ<Value> {
-    return {x.plain * (s * scale) + x.of_q * (d * scale), x.plain * scale + x.of_q * (s * scale)};
+  // z x + c
+  const auto times_z = [&](const WithQ<Value>& x, Real c = 0) -> WithQ<Value> {
+    return {x.plain * (s * scale) + (x.of_q * (d * scale) + constant<Number>(c)),
+            x.plain * scale + x.of_q * (s * scale)};
   };
   Weights<Value> w{};
   for (std::size_t k = weight_degree<Real> + 1; k-- > 0;) {
-    w = {times_z(w.even), times_z(w.odd)};
-    w.even.plain = w.even.plain + constant<Number>(inverse_factorials<Real>[2 * k]);
-    w.odd.plain = w.odd.plain + constant<Number>(inverse_factorials<Real>[2 * k + 1]);
+    w = {times_z(w.even, inverse_factorials<Real>[2 * k]),
+         times_z(w.odd, inverse_factorials<Real>[2 * k + 1])};
   }
 
   const auto times = [&](const WithQ<Value>& x, const WithQ<Value>& y) -> WithQ<Value> {

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import functools
 import inspect
 import os
 from collections import Counter
@@ -14,6 +15,7 @@ import numpy as np
 
 import hyperfold as hf
 from hyperfold import _dtypes
+from hyperfold._conformance.algebra import algebra_trials
 from hyperfold._conformance.cases import CASES, Case
 from hyperfold._conformance.on_device import on_device
 from hyperfold._conformance.own_operations import trials
@@ -140,6 +142,16 @@ class _Run:
                 if not self.report.served[description.id.canonical]:
                     self.report.unchecked.append(description.id.canonical)
 
+    def check_algebra(self) -> None:
+        for where, faults in algebra_trials(
+            self.report.plugin,
+            _context_with(None, cpu_threads=1),
+            self._context,
+            self._threaded,
+            self._device,
+        ):
+            self._attempt(where, faults)
+
     def _attempt(self, where: str, faults: Iterator[str]) -> None:
         self.report.calls += 1
         try:
@@ -194,11 +206,21 @@ def _takes_out(function: Callable[..., Any]) -> bool:
     return "out" in parameters or any(p.kind is p.VAR_KEYWORD for p in parameters.values())
 
 
+@functools.cache
+def _plain_algebra() -> str | os.PathLike[str]:
+    """The path of the plug-in clifford. Asked for by name, it brings its folder's tuned ones."""
+    bundled = hf.Context(plugins=[]).plugins()
+    return next(record.path for record in bundled if record.id == "clifford")
+
+
 def _context_with(
     path: str | os.PathLike[str] | None, bundled: Sequence[str] = REFERENCE, **options: Any
 ) -> hf.Context:
     """A plug-in that is loaded by its path is offered every call first, whatever its rank."""
     builder = hf.ContextBuilder(plugins=bundled, **options)
+    algebra = _plain_algebra()
+    if path is None or os.path.realpath(path) != os.path.realpath(algebra):
+        builder.load_plugin(algebra, fallback=True)
     return (builder if path is None else builder.load_plugin(path)).build()
 
 
@@ -208,7 +230,7 @@ def _subjects(plugin: str | os.PathLike[str]) -> list[tuple[str, str | os.PathLi
     if isinstance(plugin, str) and any(plugin in (record.id, record.folder) for record in bundled):
         return [
             (record.id, None if record.id in REFERENCE else record.path)
-            for record in hf.Context(plugins=[*REFERENCE, plugin]).plugins()
+            for record in hf.Context(plugins=[*REFERENCE, "clifford", plugin]).plugins()
             if record.loaded and plugin in (record.id, record.folder)
         ]
     if not os.path.lexists(plugin):
@@ -231,6 +253,7 @@ def check(
             for case in CASES if run.has_built_in_kernels() else ():
                 for dtype in _dtypes_to_check():
                     run.check_case(case, dtype, sizes)
+            run.check_algebra()
             run.check_own_operations(sizes)
         reports.append(run.report)
     return reports

@@ -8,9 +8,10 @@ import pytest
 
 import hyperfold as hf
 from hyperfold import _core
+from hyperfold._conformance import check
 from support import BOUND, random
 
-PLUGINS = {p.id: p.path for p in hf.default_context().plugins() if p.loaded and "clifford" in p.id}
+PLUGINS = {p.id: p.path for p in hf.Context(plugins=["clifford"]).plugins() if p.loaded}
 REALS = ["float32", "float64"]
 SIGNATURES = [(0, 0, 0), (1, 0, 0), (0, 2, 0), (3, 0, 0), (1, 1, 1), (3, 0, 1), (4, 0, 0)]
 SIGNATURES += [(1, 3, 0), (2, 2, 0), (0, 0, 4), (4, 1, 0), (2, 1, 2), (6, 0, 0), (2, 2, 2)]
@@ -118,6 +119,19 @@ def sandwich(context, signature, versor, x, grade):
     options = even(signature).named("versor")
     options |= {"input_grades": [grade], "output_grades": [grade]}
     return run(context, "sandwich", signature, versor, x, **options)
+
+
+@pytest.mark.parametrize("plugin", PLUGINS)
+def test_conformance(plugin):
+    (report,) = check(PLUGINS[plugin], sizes=[0])
+    assert (report.plugin, report.failures, report.unchecked) == (plugin, [], [])
+    assert set(report.served) == {str(id) for id in context_with(plugin).operations()}
+
+
+def test_the_widest_instructions_serve_by_default():
+    with hf.default_context().trace() as trace:
+        product(hf.default_context(), (1, 0, 0), np.ones(2), np.ones(2))
+    assert [event.plugin for event in trace] == [max(PLUGINS)]
 
 
 def test_known_answers(context):

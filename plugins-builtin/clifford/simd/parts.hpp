@@ -1,0 +1,21 @@
+// The parts of the tuned plug-ins, which are compiled once for each instruction set.
+#pragma once
+
+#include "cpu-simd/vector.hpp"
+
+namespace clifford {
+
+using namespace hyperfold::sdk;
+using simd::Vec;
+
+/// Items in a group: one for each element of a SIMD vector.
+template <class T>
+inline constexpr Index group_size = simd::lanes<T>;
+
+template <class T>
+using Items = Batch<Vector<T>>;
+
+void add_tuned_products(Registry& registry);
+void add_tuned_exponentials(Registry& registry);
+
+}  // namespace clifford
