@@ -11,13 +11,18 @@ find_package(CUDAToolkit 13.0 REQUIRED)
 
 set(CMAKE_INSTALL_DEFAULT_COMPONENT_NAME cuda)
 set(destination ${HYPERFOLD_PLUGIN_DESTINATION}/cuda)
-hyperfold_add_plugin(cuda
-  MANIFEST "${PROJECT_SOURCE_DIR}/manifests/cuda.json"
-  SOURCES plugin.cpp opening.cpp
-  OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/${destination}"
-  DESTINATION ${destination})
-target_compile_definitions(cuda PRIVATE ENGINE_PATH="engine/$<TARGET_FILE_NAME:hyperfold-cuda-engine>")
-target_link_libraries(cuda PRIVATE ${CMAKE_DL_LIBS})
+function(hyperfold_add_cuda_tables id source)
+  hyperfold_add_plugin(${id}
+    MANIFEST "${PROJECT_SOURCE_DIR}/manifests/${id}.json"
+    SOURCES ${source} opening.cpp
+    OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/${destination}"
+    DESTINATION ${destination})
+  target_include_directories(${id} PRIVATE ..)
+  target_compile_definitions(${id} PRIVATE ENGINE_PATH="engine/$<TARGET_FILE_NAME:hyperfold-cuda-engine>")
+  target_link_libraries(${id} PRIVATE ${CMAKE_DL_LIBS})
+endfunction()
+hyperfold_add_cuda_tables(cuda plugin.cpp)
+hyperfold_add_cuda_tables(cuda-clifford algebra_plugin.cpp)
 
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS engine/*.cpp engine/*.cu)
 add_library(hyperfold-cuda-engine MODULE ${sources})
@@ -45,7 +50,7 @@ set_target_properties(hyperfold-cuda-engine PROPERTIES
   LIBRARY_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/${destination}/engine")
 install(TARGETS hyperfold-cuda-engine LIBRARY DESTINATION ${destination}/engine)
 if(HYPERFOLD_BUILD_HOST)
-  add_dependencies(hyperfold-plugins cuda hyperfold-cuda-engine)
+  add_dependencies(hyperfold-plugins cuda cuda-clifford hyperfold-cuda-engine)
 endif()
 
 # NVTX is all in headers. NVIDIA's libraries are linked dynamically, and bring their own notices.

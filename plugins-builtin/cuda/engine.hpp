@@ -1,5 +1,5 @@
-// The plug-in is two libraries. The one that the host loads has only tables. The engine has the
-// kernels and links NVIDIA's libraries, so it is opened when a device is first used.
+// The libraries that the host loads, `cuda` and `cuda-clifford`, have only tables. The engine has
+// their kernels and links NVIDIA's libraries, so it is opened when a device is first used.
 #pragma once
 
 #include <hyperfold/plugin.h>
@@ -15,6 +15,9 @@ struct Engine {
 
 /// Opens the engine if need be. Throws the reason if it cannot.
 const Engine& engine();
+
+/// Engine::run, which also reports a failure to open the engine.
+hf_status run_routine(const char* routine, const hf_call* call);
 
 // Sizes at which the engine changes method, and which `describe` reports. They follow from the
 // libraries' limits and from common practice, and have not been tuned on hardware.

@@ -40,4 +40,11 @@ const Engine& engine() {
   return opened;
 }
 
+hf_status run_routine(const char* routine, const hf_call* call) {
+  hf_status status = HF_OK;
+  const hf_status opened =
+      hyperfold::sdk::guard(call->error, [&] { status = engine().run(routine, call); });
+  return opened != HF_OK ? opened : status;
+}
+
 }  // namespace gpu

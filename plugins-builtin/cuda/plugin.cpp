@@ -33,12 +33,6 @@ constexpr Dtypes numbers{HF_FLOAT32, HF_FLOAT64, HF_COMPLEX64, HF_COMPLEX128};
 constexpr Dtypes with_halves{HF_FLOAT16, HF_BFLOAT16,  HF_FLOAT32,
                              HF_FLOAT64, HF_COMPLEX64, HF_COMPLEX128};
 
-hf_status run(const char* routine, const hf_call* call) {
-  hf_status status = HF_OK;
-  const hf_status opened = guard(call->error, [&] { status = engine().run(routine, call); });
-  return opened != HF_OK ? opened : status;
-}
-
 class Table {
  public:
   explicit Table(Registry& registry) : registry_(registry) {}
@@ -61,7 +55,8 @@ class Table {
            .rank = rank,
            .formats = formats.data(),
            .format_count = formats.size(),
-           .run = [](const hf_call* c) { return run(static_cast<const char*>(c->data), c); },
+           .run =
+               [](const hf_call* c) { return run_routine(static_cast<const char*>(c->data), c); },
            .data = const_cast<char*>(operation)},
           algorithm);
     }
@@ -188,7 +183,7 @@ void add_decompositions(const Table& table) {
   table.add("hyperfold.svdvals", {matrix, out(real(vector))}, singular);
 }
 
-void convert(const Call& call) { call.check(run("convert", &call.raw())); }
+void convert(const Call& call) { call.check(run_routine("convert", &call.raw())); }
 
 void add_converters(Registry& registry) {
   for (hf_dtype from = HF_FLOAT16; from <= HF_BOOL; ++from) {

@@ -84,7 +84,7 @@ def test_nothing_runs_without_a_driver(rehearse):
     status, found, _ = rehearse(HYPERFOLD_STAND_IN_DEVICES="none")
     assert status == 1
     assert "driver" in found["device"]["note"]
-    assert [stage["status"] for stage in found.values()] == ["passed", "failed", *["not run"] * 7]
+    assert [stage["status"] for stage in found.values()] == ["passed", "failed", *["not run"] * 8]
 
 
 @pytest.fixture

@@ -102,7 +102,9 @@ def test_the_plugin_is_in_the_bundle_alone(runtime, bundle):
     assert bundle.name.endswith(f"-py3-none-linux_{platform.machine()}.whl")
     assert {name for name in files(bundle) if ".dist-info/" not in name} == {
         f"{PLUGIN}cuda.json",
+        f"{PLUGIN}cuda-clifford.json",
         f"{PLUGIN}libhyperfold-cuda.so",
+        f"{PLUGIN}libhyperfold-cuda-clifford.so",
         f"{PLUGIN}engine/libhyperfold-cuda-engine.so",
         f"{NOTICES}nvtx.txt",
     }
@@ -129,7 +131,8 @@ def test_the_bundle_needs_its_own_runtime_and_agrees_with_pytorch(runtime, bundl
     assert requirements(runtime).keys() == {"numpy"}
     version, needed = metadata(runtime)["Version"], requirements(bundle)
     assert metadata(bundle)["Version"] == version
-    assert json.loads(files(bundle)[f"{PLUGIN}cuda.json"])["version"] == version
+    for plugin in "cuda", "cuda-clifford":
+        assert json.loads(files(bundle)[f"{PLUGIN}{plugin}.json"])["version"] == version
     assert needed.pop("hyperfold-runtime") == f"=={version}"
     libraries = ("cuda-runtime", "cublas", "cusolver", "cusparse", "nvjitlink")
     assert needed.keys() == {f"nvidia-{library}" for library in libraries}

@@ -17,7 +17,7 @@ def test_conformance():
     registered = {
         operation.canonical
         for operation in context.operations()
-        if any(kernel.backend == "cuda" for kernel in context.describe(operation).implementations)
+        if any(k.provenance.id == "cuda" for k in context.describe(operation).implementations)
     }
     assert set(report.served) == registered
 

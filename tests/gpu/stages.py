@@ -120,6 +120,10 @@ def conformance(sizes: Sequence[int], rehearsed: int, trial: Trial) -> Result:
     return "failed" if status else "passed", last_line(output)
 
 
+def geometric(trial: Trial) -> Result:
+    return trial.script("geometric.py") or summarise(trial.records, "passed", "checks")
+
+
 def interchange(peer: str, trial: Trial) -> Result:
     if broken := trial.script("interchange.py", peer):
         return broken
@@ -153,11 +157,17 @@ def sanitizer(tool: str, trial: Trial) -> Result:
         # Ours only: NVIDIA's own kernels would use up the time.
         options += ["--kernel-name", "kns=launching"]
     # A size for each of the kernels' teams: one thread, a warp and a block.
-    status, output = trial.execute(program, *options, *check_command([3, 9, 47]))
-    if "Device not supported" in output:
-        return "not run", "compute-sanitizer does not support this device"
-    clean = status == 0 and re.search(r"SUMMARY: 0 (errors|hazards)", output)
-    return "passed" if clean else "failed", last_line(output)
+    commands = [check_command([3, 9, 47])]
+    if tool == "memcheck":
+        # The algebra's threads share no memory that they write, but they index by tables.
+        commands.insert(0, [sys.executable, HERE / "geometric.py"])
+    for command in commands:
+        status, output = trial.execute(program, *options, *command)
+        if "Device not supported" in output:
+            return "not run", "compute-sanitizer does not support this device"
+        if status != 0 or not re.search(r"SUMMARY: 0 (errors|hazards)", output):
+            return "failed", last_line(output)
+    return "passed", last_line(output)
 
 
 # Each stage's group, name, seconds and work. What a stage leaves of its seconds goes to the next.
@@ -167,6 +177,7 @@ STAGES: list[tuple[str | None, str, int, Callable[[Trial], Result]]] = [
     (None, "device", 30, device),
     ("conformance", "conformance, small", 50, partial(conformance, [0, 1, 2, 3, 8, 9, 17], 3)),
     ("conformance", "conformance, large", 50, partial(conformance, [33, 47, 67], 9)),
+    ("conformance", "geometric algebra", 15, geometric),
     ("interchange", "interchange with CuPy", 30, partial(interchange, "CuPy")),
     ("interchange", "interchange with PyTorch", 30, partial(interchange, "PyTorch")),
     ("timings", "timings", 120, timings),

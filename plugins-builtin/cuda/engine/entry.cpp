@@ -17,6 +17,9 @@ using Routines = std::unordered_map<std::string_view, void (*)(Job&)>;
 const Routines& routines() {
   // Never destroyed: other threads may be inside kernels while the process exits.
   static const auto& table = *new Routines{
+      {"clifford.product", with<algebra, AlgebraForm::Product>},
+      {"clifford.sandwich", with<algebra, AlgebraForm::Sandwich>},
+      {"clifford.unary", with<algebra, AlgebraForm::Unary>},
       {"convert", [](Job& job) { copy(job, job[0], job[1]); }},
       {"hyperfold.add", with<elementwise, Arithmetic::Add>},
       {"hyperfold.bandwidth", bandwidth},

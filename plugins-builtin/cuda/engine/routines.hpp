@@ -8,6 +8,7 @@ namespace gpu {
 const hf_driver& driver();
 
 enum class Arithmetic : std::uint8_t { Add, Subtract, Multiply, Divide, Sqrt, Fill, LessEqual };
+enum class AlgebraForm : std::uint8_t { Product, Unary, Sandwich };
 enum class DeterminantForm : std::uint8_t { Value, Logarithm, SignAndLogarithm, OfCholesky };
 enum class QrForm : std::uint8_t { Both, Triangle, Compact };
 
@@ -42,5 +43,8 @@ void qr(Job& job, QrForm form);
 void eigh(Job& job, bool with_vectors);
 void eig(Job& job, bool with_vectors);
 void svd(Job& job, bool with_vectors);
+
+/// The call's state is a TermTables.
+void algebra(Job& job, AlgebraForm form);
 
 }  // namespace gpu
