@@ -45,14 +45,18 @@ void bind_views(py::module_& module) {
       .def_static("of_plain_arrays",
                   [](const py::dict& operands) -> py::object {
                     py::list views;
+                    std::size_t tensors = 0;
                     for (const auto& [name, array] : operands) {
                       View view{{}, py::reinterpret_borrow<py::object>(array)};
-                      if (!read_plain_array(array.ptr(), view.tensor)) {
+                      if (read_plain_tensor(array.ptr(), view.tensor)) {
+                        view.framework = framework_of_plain_tensors();
+                        ++tensors;
+                      } else if (!read_plain_array(array.ptr(), view.tensor)) {
                         return py::none();
                       }
                       views.append(std::move(view));
                     }
-                    return views;
+                    return tensors == 0 || tensors == views.size() ? py::object(views) : py::none();
                   })
       .def_static("of_plain_tensor",
                   [](const py::object& tensor) -> std::optional<View> {

@@ -95,6 +95,27 @@ def test_systems_differentiate(shapes, kinds):
     check(solve, widened(their_solve), operands(shapes, kinds, diagonal=10))
 
 
+@pytest.mark.parametrize(
+    ("ours", "theirs", "shapes"),
+    [(matmul, torch.matmul, shapes) for shapes in PRODUCTS[:6]]
+    + [(solve, their_solve, shapes) for shapes in (*SYSTEMS[:5], ((17, 17), (17,)))],
+)
+def test_function_transforms(ours, theirs, shapes):
+    a, b = operands(shapes, (REAL, REAL), diagonal=10 * (ours is solve))
+    many_a, many_b = torch.stack([a, 2 * a], 1), torch.stack([b, b + 1])
+
+    def transformed(function):
+        return [
+            torch.func.vmap(function, (1, 0))(many_a, many_b),
+            torch.func.vmap(function, (1, None))(many_a, b),
+            torch.func.vmap(function, (None, 0))(a, many_b),
+            torch.func.jacrev(function, (0, 1))(a, b),
+            torch.func.hessian(lambda a, b: function(a, b).sin().sum(), (0, 1))(a, b),
+        ]
+
+    torch.testing.assert_close(transformed(ours), transformed(theirs))
+
+
 @pytest.mark.parametrize("flags", [(True, False), (False, True), (True, True)])
 @pytest.mark.parametrize("shapes", [((2, 3, 3), (3, 3)), ((3,), (3, 3)), ((3,), (3,))], ids=str)
 def test_adjoint_flags(shapes, flags):
@@ -184,6 +205,7 @@ def test_an_overwritten_operand_is_noticed(function):
         (lambda t: solve(t[1:], t), ValueError, "solve: a .*square"),
         (lambda t: solve(t, t.long()), TypeError, "solve: b is torch.int64"),
         (lambda t: solve(t.to_sparse(), t), TypeError, "solve: a is a sparse"),
+        (lambda t: torch.func.vmap(solve)(t, t), ValueError, r"solve: a has shape \(\d+,\) inside"),
         (lambda t: solve(0 * t, t), hf.LinAlgError, "solve: .*singular"),
     ],
 )

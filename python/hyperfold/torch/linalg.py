@@ -5,6 +5,7 @@ Each derivative is written with these same two functions, so every order runs na
 
 from __future__ import annotations
 
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import torch
@@ -19,6 +20,8 @@ __all__ = ["matmul", "solve"]
 
 # Up to this size one fused kernel solves, and solving again costs less than keeping the factors.
 _LARGEST_REFACTORED = 16
+
+_inside_torch_func = torch._C._are_functorch_transforms_active
 
 
 def matmul(
@@ -77,6 +80,7 @@ def _worth_keeping(a: Tensor, b: Tensor) -> bool:
         and a.ndim >= 2
         and not a.is_nested
         and a.shape[-1] > _LARGEST_REFACTORED
+        and not _inside_torch_func()
     )
 
 
@@ -117,12 +121,15 @@ def _summed_product(
 class _Matmul(torch.autograd.Function):
     @staticmethod
     def forward(ctx: Any, a: Tensor, b: Tensor, context: Context | None) -> Any:
-        product = products.matmul(_detached(a), _detached(b), context=context)
+        _Matmul.remember(ctx, a, b, context)
+        return products.matmul(_detached(a), _detached(b), context=context)
+
+    @staticmethod
+    def remember(ctx: Any, a: Tensor, b: Tensor, context: Context | None) -> None:
         for_a, for_b, _ = ctx.needs_input_grad
         ctx.save_for_backward(a if for_b else None, b if for_a else None)
         ctx.save_for_forward(a, b)
         ctx.declared = a.shape, a.dtype, b.shape, b.dtype, context
-        return product
 
     @staticmethod
     def backward(ctx: Any, *gradients: Tensor) -> Any:
@@ -167,10 +174,15 @@ class _Solve(torch.autograd.Function):
             x = call("lu_solve", operands, None, None, context, label="solve", trans=2 * adjoint)
         else:
             x = solvers.solve(_detached(a), _detached(b), context=context)
+        _Solve.remember(ctx, (a, b, factors, adjoint, context), x)
+        return x
+
+    @staticmethod
+    def remember(ctx: Any, inputs: tuple[Any, ...], x: Tensor) -> None:
+        a, b, factors, adjoint, context = inputs
         ctx.save_for_backward(a, x if ctx.needs_input_grad[0] else None, *factors)
         ctx.save_for_forward(a, x, *factors)
         ctx.declared = b.shape, b.dtype, adjoint, context
-        return x
 
     @staticmethod
     def backward(ctx: Any, *gradients: Tensor) -> Any:
@@ -200,11 +212,71 @@ class _Solve(torch.autograd.Function):
         return y.squeeze(-1) if is_vector else y
 
 
+class _TransformedMatmul(_Matmul):
+    """The form that `torch.func` needs, which takes several times as long to apply."""
+
+    @staticmethod
+    def forward(a: Tensor, b: Tensor, context: Context | None) -> Any:  # type: ignore[override]
+        return products.matmul(_detached(a), _detached(b), context=context)
+
+    @staticmethod
+    def setup_context(ctx: Any, inputs: tuple[Any, ...], output: Tensor) -> None:
+        _Matmul.remember(ctx, *inputs)
+
+    @staticmethod
+    def vmap(info: Any, axes: Sequence[int | None], *inputs: Any) -> Any:
+        return _mapped(matmul, (1, 1), axes, inputs)
+
+
+class _TransformedSolve(_Solve):
+    """The same for a system. It makes no use of factors."""
+
+    @staticmethod
+    def forward(a: Tensor, b: Tensor, *others: Any) -> Any:  # type: ignore[override]
+        return solvers.solve(_detached(a), _detached(b), context=others[-1])
+
+    @staticmethod
+    def setup_context(ctx: Any, inputs: tuple[Any, ...], output: Tensor) -> None:
+        _Solve.remember(ctx, (*inputs[:2], (), False, inputs[-1]), output)
+
+    @staticmethod
+    def vmap(info: Any, axes: Sequence[int | None], *inputs: Any) -> Any:
+        return _mapped(solve, (2, 1), axes, inputs)
+
+
+def _mapped(
+    function: Callable[..., Tensor],
+    least_ranks: tuple[int, int],
+    axes: Sequence[int | None],
+    inputs: tuple[Any, ...],
+) -> tuple[Tensor, int]:
+    """One call for all of `vmap`'s items, whose axis goes in front of those that broadcast."""
+    a, b = (
+        x[None] if at is None else x.movedim(at, 0)
+        for x, at in zip(inputs[:2], axes[:2], strict=True)
+    )
+    for name, x, least in zip("ab", (a, b), least_ranks, strict=True):
+        if x.ndim <= least:
+            raise ValueError(
+                f"{function.__name__}: {name} has shape {tuple(x.shape[1:])} inside vmap; "
+                f"expected {least} or more axes"
+            )
+    row, column = a.ndim == 2, b.ndim == 2
+    a, b = a.unsqueeze(1) if row else a, b.unsqueeze(2) if column else b
+    rank = max(a.ndim, b.ndim)
+    a, b = (x[(slice(None),) + (None,) * (rank - x.ndim)] for x in (a, b))
+    result = function(a, b, context=inputs[-1])
+    result = result.squeeze(-2) if row else result
+    return result.squeeze(-1) if column else result, 0
+
+
 def _multiply(a: Tensor, b: Tensor, context: Context | None) -> Tensor:
-    return _Matmul.apply(a, b, context)  # type: ignore[no-any-return]
+    node = _TransformedMatmul if _inside_torch_func() else _Matmul
+    return node.apply(a, b, context)  # type: ignore[no-any-return]
 
 
 def _solve(
     a: Tensor, b: Tensor, factors: tuple[Tensor, ...], adjoint: bool, context: Context | None
 ) -> Tensor:
-    return _Solve.apply(a, b, factors, adjoint, context)  # type: ignore[no-any-return]
+    node = _TransformedSolve if _inside_torch_func() else _Solve
+    return node.apply(a, b, factors, adjoint, context)  # type: ignore[no-any-return]
