@@ -69,6 +69,18 @@ void dispatched_kernel(benchmark::State& state) { dispatch(state, "bench.twice")
 /// One dispatch, and one nested in it.
 void composed_kernel(benchmark::State& state) { dispatch(state, "bench.composed"); }
 
+void planned_kernel(benchmark::State& state) {
+  const Context context = context_with_plugin();
+  float x[8] = {};
+  float y[8] = {};
+  const Tensor inputs[] = {Tensor(x, {8})};
+  const Tensor outputs[] = {Tensor(y, {8})};
+  const Plan plan = context.plan(context.operation("bench.twice"), inputs);
+  for ([[maybe_unused]] const auto iteration : state) {
+    plan.execute(inputs, outputs);
+  }
+}
+
 /// No call is like a recent one, so each is resolved afresh.
 void dispatched_new_layout(benchmark::State& state) {
   const Context context = context_with_plugin();
@@ -92,6 +104,7 @@ void build_context(benchmark::State& state) {
 
 BENCHMARK(bare_kernel);
 BENCHMARK(dispatched_kernel);
+BENCHMARK(planned_kernel);
 BENCHMARK(composed_kernel);
 BENCHMARK(dispatched_new_layout);
 BENCHMARK(build_context)->Unit(benchmark::kMicrosecond);

@@ -110,6 +110,8 @@ void import_numpy() {
   }
 }
 
+PyTypeObject* ndarray_type() { return &PyArray_Type; }
+
 bool read_plain_array(PyObject* object, Tensor& tensor) {
   if (!PyArray_CheckExact(object)) {
     return false;

@@ -7,6 +7,8 @@ namespace hyperfold::python {
 
 void import_numpy();
 
+PyTypeObject* ndarray_type();
+
 /// Describes an exact ndarray of native, aligned float32, float64, complex64 or complex128.
 /// Returns false for anything else.
 bool read_plain_array(PyObject* object, Tensor& tensor);

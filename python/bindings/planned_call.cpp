@@ -56,6 +56,11 @@ class PlannedCall {
     if (context_.plan == nullptr) {
       fail(ErrorKind::Value, "expected the context of a plan");
     }
+    if (std::ranges::all_of(first.step.inputs, [](const Tensor& input) {
+          return sdk::is_floating_dtype(static_cast<hf_dtype>(input.dtype));
+        })) {
+      plain_type_ = ndarray_type();
+    }
     if (!through.is_none()) {
       go_through(through.cast<py::tuple>());
     }
@@ -74,8 +79,9 @@ class PlannedCall {
       (name == out_name_.ptr() ? out : copy) = values[operands.size() + index];
     }
     for (std::size_t index = 0; usual && index < operands.size(); ++index) {
-      usual = function_ ? expected_[index].admits(operands[index])
-                        : needs_no_conversion(operands, index);
+      usual = function_
+                  ? expected_[index].admits(operands[index])
+                  : Py_TYPE(operands[index]) == plain_type_ || needs_no_conversion(operands, index);
     }
     if (!usual) {
       return PyObject_Vectorcall(general_.ptr(), values, flagged_count, names);
@@ -106,7 +112,8 @@ class PlannedCall {
   /// Whether the ordinary call reads an operand as the plan would. It gives a sequence the
   /// precision of what is beside it, and a number too unless all else is plain; and it refuses
   /// integers.
-  bool needs_no_conversion(std::span<PyObject* const> operands, std::size_t index) const {
+  [[gnu::noinline]] bool needs_no_conversion(std::span<PyObject* const> operands,
+                                             std::size_t index) const {
     const auto is_plain = [](PyObject* object) {
       std::span<const Index> shape;
       return is_python_number(object) || read_form(object, shape) != DType::None;
@@ -152,8 +159,8 @@ class PlannedCall {
     return values;
   }
 
-  PyObject* call_function(std::span<PyObject* const> operands, PyObject* out,
-                          PyObject* copy) const {
+  [[gnu::noinline]] PyObject* call_function(std::span<PyObject* const> operands, PyObject* out,
+                                            PyObject* copy) const {
     if (shortcut_) {
       Arguments arguments = shortcut_->arguments;
       arguments.inputs = operands;
@@ -183,6 +190,8 @@ class PlannedCall {
   py::object result_type_;
   py::object general_;
   std::size_t input_count_;
+  /// Operands of this type need no second look.
+  PyTypeObject* plain_type_ = nullptr;
   py::object out_name_ = interned("out");
   py::object copy_name_ = interned("copy");
 
@@ -194,7 +203,8 @@ class PlannedCall {
   std::optional<BoundShortcut> shortcut_;
 };
 
-/// A Plan owns a PlannedCall. A Forwarder passes its calls to `target`.
+/// A Plan owns a PlannedCall. A Forwarder passes its calls to `target`, and borrows its
+/// PlannedCall if that is a Plan.
 struct Callable {
   PyObject head;
   vectorcallfunc entry;
@@ -204,17 +214,16 @@ struct Callable {
 
 Callable& callable_of(PyObject* object) { return *reinterpret_cast<Callable*>(object); }
 
-PyObject* enter_plan(PyObject* self, PyObject* const* values, std::size_t count, PyObject* names) {
-  return (*callable_of(self).planned)(values, count, names);
-}
-
-PyObject* forward(PyObject* self, PyObject* const* values, std::size_t count, PyObject* names) {
+PyObject* enter_callable(PyObject* self, PyObject* const* values, std::size_t count,
+                         PyObject* names) {
+  if (const PlannedCall* planned = callable_of(self).planned; planned != nullptr) [[likely]] {
+    return (*planned)(values, count, names);
+  }
   if (callable_of(self).target == nullptr) {
     PyErr_SetString(PyExc_RuntimeError, "this plan is being used before its __init__ has run");
     return nullptr;
   }
-  const auto target = py::reinterpret_borrow<py::object>(callable_of(self).target);
-  return PyObject_Vectorcall(target.ptr(), values, count, names);
+  return PyObject_Vectorcall(callable_of(self).target, values, count, names);
 }
 
 PyObject* create_plan(PyTypeObject* type, PyObject* arguments, PyObject*) {
@@ -224,7 +233,7 @@ PyObject* create_plan(PyTypeObject* type, PyObject* arguments, PyObject*) {
                                                  given[2], given[3]);
     PyObject* self = type->tp_alloc(type, 0);
     if (self != nullptr) {
-      callable_of(self).entry = enter_plan;
+      callable_of(self).entry = enter_callable;
       callable_of(self).planned = planned.release();
     }
     return self;
@@ -241,7 +250,7 @@ PyObject* create_forwarder(PyTypeObject* type, PyObject*, PyObject*) {
   }
   PyObject* self = type->tp_alloc(type, 0);
   if (self != nullptr) {
-    callable_of(self).entry = forward;
+    callable_of(self).entry = enter_callable;
   }
   return self;
 }
@@ -250,11 +259,16 @@ int traverse_callable(PyObject* self, visitproc visit, void* arg) {
   Py_VISIT(Py_TYPE(self));
   Py_VISIT(callable_of(self).target);
   const PlannedCall* planned = callable_of(self).planned;
-  return planned == nullptr ? 0 : planned->visit_members(visit, arg);
+  return planned == nullptr || callable_of(self).target != nullptr
+             ? 0
+             : planned->visit_members(visit, arg);
 }
 
 int clear_callable(PyObject* self) {
-  Py_CLEAR(callable_of(self).target);
+  if (callable_of(self).target != nullptr) {
+    callable_of(self).planned = nullptr;
+    Py_CLEAR(callable_of(self).target);
+  }
   return 0;
 }
 
@@ -276,12 +290,27 @@ PyObject* get_plugins(PyObject* self, void*) {
   }
 }
 
+PyObject* get_executor(PyObject* self, void*) {
+  return Py_NewRef(callable_of(self).target != nullptr ? callable_of(self).target : Py_None);
+}
+
+/// Only once, since another thread may be inside it.
+int set_executor(PyObject* self, PyObject* executor, void*) {
+  if (executor == nullptr || callable_of(self).target != nullptr) {
+    PyErr_SetString(PyExc_AttributeError, "a plan's executor cannot be changed");
+    return -1;
+  }
+  callable_of(self).target = Py_NewRef(executor);
+  if (Py_TYPE(executor)->tp_new == create_plan) {
+    callable_of(self).planned = callable_of(executor).planned;
+  }
+  return 0;
+}
+
 py::object make_callable_type(const char* name, newfunc create, unsigned flags,
                               PyGetSetDef* properties) {
   static PyMemberDef members[] = {
-      {"__vectorcalloffset__", T_PYSSIZET, offsetof(Callable, entry), READONLY, nullptr},
-      {"_executor", T_OBJECT_EX, offsetof(Callable, target), 0, nullptr},
-      {}};
+      {"__vectorcalloffset__", T_PYSSIZET, offsetof(Callable, entry), READONLY, nullptr}, {}};
   PyType_Slot slots[] = {{Py_tp_new, reinterpret_cast<void*>(create)},
                          {Py_tp_dealloc, reinterpret_cast<void*>(destroy_callable)},
                          {Py_tp_traverse, reinterpret_cast<void*>(traverse_callable)},
@@ -305,9 +334,11 @@ py::object make_callable_type(const char* name, newfunc create, unsigned flags,
 
 void bind_plan_calls(py::module_& module) {
   static PyGetSetDef properties[] = {{"plugins", get_plugins, nullptr, nullptr, nullptr}, {}};
+  static PyGetSetDef forwarded[] = {{"_executor", get_executor, set_executor, nullptr, nullptr},
+                                    {}};
   module.attr("Plan") = make_callable_type("hyperfold._core.Plan", create_plan, 0, properties);
   module.attr("Forwarder") = make_callable_type("hyperfold._core.Forwarder", create_forwarder,
-                                                Py_TPFLAGS_BASETYPE, properties + 1);
+                                                Py_TPFLAGS_BASETYPE, forwarded);
 }
 
 }  // namespace hyperfold::python

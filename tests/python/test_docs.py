@@ -10,7 +10,9 @@ from support import run_python
 ROOT = Path(__file__).parents[2]
 
 
-@pytest.mark.parametrize("page", ["README.md", "docs/contexts.md", "docs/extensions.md"])
+@pytest.mark.parametrize(
+    "page", ["README.md", "docs/contexts.md", "docs/extensions.md", "docs/plans.md"]
+)
 def test_a_pages_examples_run_in_order(page, tmp_path, monkeypatch):
     blocks = re.findall(r"```python\n(.*?)```", (ROOT / page).read_text(), re.DOTALL)
     assert blocks

@@ -13,6 +13,9 @@ std::span<const hf_value> with_defaults(const Contract& contract, std::span<cons
   if (given.empty()) {
     return contract.defaults;
   }
+  if (given.size() == contract.defaults.size()) {
+    return given;
+  }
   if (given.size() > contract.defaults.size()) {
     fail(ErrorKind::Value, "it was given ", given.size(), " attributes but has ",
          contract.defaults.size());

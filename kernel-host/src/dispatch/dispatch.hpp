@@ -163,7 +163,7 @@ class Dispatch {
   const Request& request_;
   std::span<const Tensor> inputs_;
   Scope scope_;
-  /// All of the contract's: its defaults, or those in `given_attributes_`.
+  /// All of the contract's: its defaults, the request's, or those in `given_attributes_`.
   AttributeValues given_attributes_;
   std::span<const hf_value> attributes_;
   RecentCall recent_;

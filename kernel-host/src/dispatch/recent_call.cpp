@@ -13,15 +13,13 @@ constexpr std::size_t ways = 4;
 /// false. No request's words are the beginning of another's.
 template <class Word>
 bool spell(const Contract& contract, const Request& request, const Scope& scope, const Word& word) {
-  if (!word(request.compute_dtype) || !word(scope.threads) || !word(request.batch_total) ||
-      !word(scope.choices == nullptr ? 0 : static_cast<Index>(scope.choices->serial))) {
-    return false;
-  }
-  // A plan's own call always has the plan's attributes.
+  // A plan's own call always has the plan's options.
   if (request.declaration != nullptr) {
-    return word(-1);
+    return word(-static_cast<Index>(scope.choices->serial));
   }
-  if (!spell_attributes(contract, request.attributes, word)) {
+  if (!word(request.compute_dtype) || !word(scope.threads) || !word(request.batch_total) ||
+      !word(scope.choices == nullptr ? 0 : static_cast<Index>(scope.choices->serial)) ||
+      !spell_attributes(contract, request.attributes, word)) {
     return false;
   }
   // Selection passes over the kernels that are running further up.
@@ -60,9 +58,14 @@ RecentCall::Set& RecentCall::set_for(std::uint64_t key) {
 RecentCall::RecentCall(const OperationEntry& operation, const Request& request, const Scope& scope,
                        std::span<const Tensor> inputs)
     : operation_(request.will_run && scope.work == nullptr ? operation.serial : 0) {
-  const Index extent = inputs.empty() || inputs[0].shape.empty() ? 0 : inputs[0].shape.back();
+  // A composition calls one operation with several shapes, which must not crowd into one set.
+  std::uint64_t extents = 0;
+  for (const Index extent : inputs.empty() ? std::span<const Index>() : inputs[0].shape) {
+    extents = extents * 31 + static_cast<std::uint64_t>(extent);
+  }
   const Kernel* caller = scope.parent == nullptr ? nullptr : scope.parent->kernel;
-  Set& set = set_for(operation.serial + (static_cast<std::uint64_t>(extent) << 12) +
+  const std::uint64_t plan = scope.choices == nullptr ? 0 : scope.choices->serial;
+  Set& set = set_for(operation.serial + (plan << 7) + (extents << 12) +
                      reinterpret_cast<std::uintptr_t>(caller));
   for (const auto& entry : set.entries) {
     if (entry == nullptr || operation_ == 0) {
