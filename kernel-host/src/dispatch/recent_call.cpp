@@ -59,8 +59,9 @@ RecentCall::RecentCall(const OperationEntry& operation, const Request& request, 
                        std::span<const Tensor> inputs)
     : operation_(request.will_run && scope.work == nullptr ? operation.serial : 0) {
   // A composition calls one operation with several shapes, which must not crowd into one set.
+  using Extents = std::span<const Index>;
   std::uint64_t extents = 0;
-  for (const Index extent : inputs.empty() ? std::span<const Index>() : inputs[0].shape) {
+  for (const Index extent : inputs.empty() ? Extents() : Extents(inputs[0].shape)) {
     extents = extents * 31 + static_cast<std::uint64_t>(extent);
   }
   const Kernel* caller = scope.parent == nullptr ? nullptr : scope.parent->kernel;
