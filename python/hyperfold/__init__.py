@@ -68,6 +68,7 @@ from hyperfold._functions.solvers import (
 from hyperfold._installation import available_backends, build_info, get_cmake_dir, get_include
 
 if _TYPE_CHECKING:
+    from hyperfold import clifford as clifford
     from hyperfold._records import *
 
 __version__: str = _VERSION
@@ -207,10 +208,12 @@ __all__ = [
 if not _TYPE_CHECKING:
 
     def __getattr__(name: str) -> object:
+        if name == "clifford":
+            return _import_module("hyperfold.clifford")
         # Defining the record classes would take longer than all the rest of the import.
         if name not in __all__:
             raise AttributeError(f"module 'hyperfold' has no attribute {name!r}")
         return globals().setdefault(name, getattr(_import_module("hyperfold._records"), name))
 
     def __dir__() -> list[str]:
-        return sorted({*globals(), *__all__})
+        return sorted({*globals(), *__all__, "clifford"})

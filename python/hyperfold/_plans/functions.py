@@ -103,7 +103,7 @@ class FunctionPlan(PlannedOperation):
         )
         provider, executor = select(request, declaration.registry, declaration.limits, only)
         if provider is not CATALOGUE:
-            executor = _guarded(executor, subject.operation, inputs, context)
+            executor = guarded(executor, subject.operation, inputs, context)
         output = outputs[0] if len(outputs) == 1 else outputs
         super().__init__(executor, list(inputs.values()), output, provider)
         self._declaration = dataclasses.replace(declaration, device=device)
@@ -201,7 +201,7 @@ def _frozen(option: Any) -> Any:
     return copying.deepcopy(option) if isinstance(option, list | dict | np.ndarray) else option
 
 
-def _guarded(
+def guarded(
     executor: Callable[..., Any], label: str, inputs: Mapping[str, TensorContract], context: Context
 ) -> Callable[..., Any]:
     """Gives a provider's executor only arrays that meet the contracts, and serves `out` for it."""

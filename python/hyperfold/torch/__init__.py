@@ -1,5 +1,49 @@
 """Operations that PyTorch can differentiate. Importing this package imports PyTorch."""
 
+from importlib.util import find_spec as _find_spec
+
+if _find_spec("torch") is None:
+    raise ModuleNotFoundError(
+        "hyperfold.torch needs PyTorch; run `pip install torch`, "
+        "or use hyperfold.clifford, which needs only NumPy",
+        name="torch",
+    )
+
+from hyperfold.clifford import (
+    AlgebraConfig,
+    Assessment,
+    ExecutorProvider,
+    ExecutorRegistry,
+    ExecutorRequest,
+    Layout,
+    PlannedOperation,
+    Rejected,
+    ResourceLimitError,
+    ResourceLimits,
+    ResourceLimitWarning,
+    TensorContract,
+)
+from hyperfold.torch._algebra import AlgebraContext, make_algebra
+from hyperfold.torch._module import PlannedModule, restore_plan
 from hyperfold.torch.linalg import matmul, solve
 
-__all__ = ["matmul", "solve"]
+__all__ = [
+    "AlgebraConfig",
+    "AlgebraContext",
+    "Assessment",
+    "ExecutorProvider",
+    "ExecutorRegistry",
+    "ExecutorRequest",
+    "Layout",
+    "PlannedModule",
+    "PlannedOperation",
+    "Rejected",
+    "ResourceLimitError",
+    "ResourceLimitWarning",
+    "ResourceLimits",
+    "TensorContract",
+    "make_algebra",
+    "matmul",
+    "restore_plan",
+    "solve",
+]

@@ -1,0 +1,145 @@
+"""What lies between a caller and an executor: pairwise axes, storage, and checks of both."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any
+
+import numpy as np
+
+from hyperfold import _frameworks
+from hyperfold._context import Context
+from hyperfold._core import View
+from hyperfold._plans.contracts import TensorContract, admit, place_name
+from hyperfold.clifford._declaration import Declaration
+from hyperfold.clifford._layout import Layout
+
+
+def result_shape(declaration: Declaration, shapes: Sequence[Sequence[int]]) -> tuple[int, ...]:
+    """From the shapes of operands whose lanes are right. It raises if their other axes are not."""
+    label, core = declaration.operation, 1 + declaration.pairwise
+    named = {name: tuple(shape) for name, shape in zip(declaration.inputs, shapes, strict=True)}
+    for name, shape in named.items():
+        if len(shape) < core:
+            raise ValueError(
+                f"{label}: {name} has shape {shape} but the plan is pairwise, for "
+                f"(..., items, {shape[-1]}); for one item pass {name}[None]"
+            )
+    try:
+        batch = np.broadcast_shapes(*(shape[:-core] for shape in named.values()))
+    except ValueError:
+        found = " and ".join(f"{name} has shape {shape}" for name, shape in named.items())
+        raise ValueError(
+            f"{label}: {found}; expected all but the last {('axis', 'two axes')[core - 1]} "
+            "to broadcast"
+        ) from None
+    items = (shape[-2] for shape in named.values() if declaration.pairwise)
+    return (*batch, *items, declaration.output.lanes)
+
+
+def pairwise(
+    native: Callable[..., Any],
+    declaration: Declaration,
+    contracts: Mapping[str, TensorContract],
+    context: Context,
+) -> Callable[..., Any]:
+    """Gives a native product's operands the axes that make broadcasting pair their items."""
+
+    def plan(*operands: Any, out: Any = None, copy: bool | None = None) -> Any:
+        if len(operands) == 2 and type(operands[0]) is type(operands[1]) is np.ndarray:
+            left, right = operands
+            try:
+                return native(left[..., :, None, :], right[..., None, :, :], out=out, copy=copy)
+            except (IndexError, ValueError):
+                pass  # Below, the error comes with the shapes that the caller knows.
+        views = admit(declaration.operation, contracts, operands, copy, context)
+        result_shape(declaration, [view.shape for view in views])
+        return native(_with_axis(views[0], -1), _with_axis(views[1], -2), out=out, copy=copy)
+
+    return plan
+
+
+def _with_axis(view: View, before: int) -> View:
+    shape, strides = list(view.shape), list(view.strides)
+    shape.insert(before, 1)
+    strides.insert(before, 0)
+    return view.restrided(shape, strides)
+
+
+class ProviderBoundary:
+    """Calls a provider's executor on compact operands, given ones that meet the plan's contracts.
+
+    It moves coefficients by indexing, which PyTorch differentiates on any device.
+    """
+
+    def __init__(
+        self,
+        executor: Callable[..., Any],
+        identity: str,
+        declaration: Declaration,
+        output: TensorContract,
+    ) -> None:
+        self._executor = executor
+        self._identity = identity
+        self._declaration = declaration
+        self._output = output
+        self._gathered = [_held_lanes(layout) for layout in declaration.inputs.values()]
+        self._scattered = _held_lanes(declaration.output)
+
+    def __call__(self, *operands: Any) -> Any:
+        arrays = [x if _frameworks.framework_of(x) else _as_ndarray(x) for x in operands]
+        shape = result_shape(self._declaration, [array.shape for array in arrays])
+        arrays = [
+            array if lanes is None else array[..., lanes]
+            for array, lanes in zip(arrays, self._gathered, strict=True)
+        ]
+        if self._declaration.pairwise:
+            arrays = [arrays[0][..., :, None, :], arrays[1][..., None, :, :]]
+        result = self._executor(*arrays)
+        framework = _frameworks.framework_of(arrays[0])
+        if self._scattered is None:
+            self._check(result, framework, shape)
+            # As from a native plan, the result is the caller's to change.
+            return result if all(result is not x for x in arrays) else _copy(result)
+        self._check(result, framework, (*shape[:-1], len(self._scattered)))
+        if framework is _frameworks.TORCH:
+            stored = result.new_zeros(shape)
+        else:
+            stored = np.zeros(shape, result.dtype, like=result)
+        stored[..., self._scattered] = result
+        return stored
+
+    def _check(
+        self, result: Any, framework: _frameworks.Framework | None, shape: tuple[int, ...]
+    ) -> None:
+        where = f"{self._declaration.operation}: {self._identity}'s executor returned"
+        if not (framework.owns(result) if framework else isinstance(result, np.ndarray)):
+            expected = framework.type_name if framework else "numpy.ndarray"
+            raise TypeError(f"{where} a {type(result).__name__}; expected a {expected}")
+        if (dtype := str(result.dtype).removeprefix("torch.")) != self._output.dtype:
+            raise TypeError(f"{where} {dtype}; expected {self._output.dtype}")
+        if tuple(result.shape) != shape:
+            raise ValueError(f"{where} shape {tuple(result.shape)}; expected {shape}")
+        # Under `torch.vmap` a tensor cannot say where it is in DLPack's terms.
+        is_tensor = framework is _frameworks.TORCH
+        device = result.device.index if is_tensor else _frameworks.cuda_device_of(where, result)
+        if device != self._output.device:
+            raise ValueError(
+                f"{where} an array on {place_name(device)}; "
+                f"expected {place_name(self._output.device)}"
+            )
+
+
+def _held_lanes(layout: Layout) -> list[int] | None:
+    """Where the compact lanes are among the stored ones, or None if they are the same."""
+    compact = layout.compact()
+    return None if compact.lanes == layout.lanes else list(compact.masks)
+
+
+def _as_ndarray(operand: Any) -> Any:
+    only_dlpack = hasattr(operand, "__dlpack__") and not hasattr(operand, "__array__")
+    return np.from_dlpack(operand) if only_dlpack else np.asarray(operand)
+
+
+def _copy(array: Any) -> Any:
+    return array.clone() if _frameworks.TORCH.owns(array) else array.copy()

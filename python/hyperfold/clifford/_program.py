@@ -1,0 +1,114 @@
+"""A declaration with its implementation chosen and built: what plans and caches share."""
+
+from __future__ import annotations
+
+import dataclasses
+from collections.abc import Callable, Mapping, Sequence
+from types import MappingProxyType
+from typing import Any, Self
+
+from hyperfold._context_pickle import without_extensions
+from hyperfold._pickles import check_format
+from hyperfold._plans.functions import guarded
+from hyperfold._plans.providers import (
+    CATALOGUE,
+    ExecutorProvider,
+    ExecutorRegistry,
+    ExecutorRequest,
+)
+from hyperfold.clifford._boundary import ProviderBoundary, pairwise
+from hyperfold.clifford._declaration import Declaration, from_saved
+from hyperfold.clifford._selection import CatalogueRoute, choose
+from hyperfold.clifford._setting import Setting
+
+PICKLE_VERSION = 1
+
+
+class Program:
+    """It never changes. This one is for NumPy, and a subclass serves PyTorch.
+
+    Attributes:
+        run: Takes the operands as the caller stores them, with `out` and `copy`.
+    """
+
+    framework = "numpy"
+
+    def __init__(
+        self,
+        declaration: Declaration,
+        setting: Setting,
+        only: ExecutorProvider | None = None,
+        kept: Sequence[str] = (),
+    ) -> None:
+        self.declaration = declaration
+        self.inputs = {name: setting.contract(each) for name, each in declaration.inputs.items()}
+        self.output = setting.contract(declaration.output)
+        compact = tuple(setting.contract(each.compact()) for each in declaration.inputs.values())
+        request = ExecutorRequest(
+            declaration.family,
+            declaration.operation,
+            compact,
+            setting.contract(declaration.output.compact()),
+            *self.placement(setting),
+            compact,
+            MappingProxyType({}),
+            self.framework,
+            CatalogueRoute(declaration, setting, kept),
+        )
+        self.provider, executor = choose(request, setting, declaration.widest, only)
+        # A plan keeps no provider alive but its own.
+        self.setting = dataclasses.replace(setting, registry=ExecutorRegistry([self.provider]))
+        if self.provider is CATALOGUE:
+            self._plugins = executor.plugins
+            self.run = self._around_native(executor)
+        else:
+            self._plugins = ()
+            self.run = self._around_provided(executor)
+
+    @staticmethod
+    def placement(setting: Setting) -> tuple[Any, Any]:
+        """The dtype and the device, as the framework spells them."""
+        return setting.dtype, setting.device
+
+    def _around_native(self, native: Callable[..., Any]) -> Callable[..., Any]:
+        if not self.declaration.pairwise:
+            return native
+        return pairwise(native, self.declaration, self.inputs, self.setting.context)
+
+    def _around_provided(self, executor: Callable[..., Any]) -> Callable[..., Any]:
+        boundary = ProviderBoundary(executor, self.provider.identity, self.declaration, self.output)
+        return guarded(boundary, self.declaration.operation, self.inputs, self.setting.context)
+
+    def moved(self, dtype: Any, device: Any) -> Self:
+        setting = self.setting.moved(dtype, device)
+        if (setting.dtype, setting.device) == (self.setting.dtype, self.setting.device):
+            return self
+        return type(self)(self.declaration, setting, self.provider, self._plugins)
+
+    def saved(self) -> dict[str, Any]:
+        return {
+            "version": PICKLE_VERSION,
+            **self.declaration.saved(),
+            "dtype": self.setting.dtype,
+            "device": self.setting.device,
+            "resource_limits": self.setting.limits,
+            "provider": None if self.provider is CATALOGUE else self.provider,
+            "context": without_extensions(self.setting.context),
+        }
+
+    @classmethod
+    def from_saved(cls, saved: Mapping[str, Any]) -> Self:
+        check_format(saved, "plan", PICKLE_VERSION)
+        setting = Setting.checked(
+            "restore_plan",
+            saved["dtype"],
+            saved["device"],
+            saved["resource_limits"],
+            None if saved["provider"] is None else ExecutorRegistry([saved["provider"]]),
+            saved["context"],
+        )
+        return cls(from_saved("restore_plan", saved), setting)
+
+    def __str__(self) -> str:
+        place = "" if self.setting.device is None else f" on cuda:{self.setting.device}"
+        return f"{self.declaration}, {self.setting.dtype}{place}"

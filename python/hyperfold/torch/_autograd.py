@@ -1,0 +1,108 @@
+"""A native plan as a node of PyTorch's automatic differentiation."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import torch
+from torch import Tensor
+from torch.autograd import forward_ad
+
+_inside_torch_func = torch._C._are_functorch_transforms_active
+
+
+class Differentiable:
+    """A native plan that takes and returns tensors. A subclass gives its derivatives.
+
+    Every operand has one axis of lanes, and its other axes broadcast.
+    """
+
+    def __init__(self, native: Callable[..., Any]) -> None:
+        self._native = native
+
+    def __call__(self, *operands: Tensor) -> Any:
+        if _inside_torch_func():
+            return _TransformedNode.apply(self, *operands)
+        # A dual tensor does not require grad.
+        if forward_ad._current_level >= 0:
+            return _Node.apply(self, *operands)
+        if torch.is_grad_enabled():
+            for operand in operands:
+                if operand.requires_grad:
+                    return _Node.apply(self, *operands)
+        return self.compute(operands)
+
+    def compute(self, operands: Sequence[Tensor]) -> Any:
+        """The result, outside any graph."""
+        return self._native(*map(_stored, operands))
+
+    def pullback(
+        self, operands: Sequence[Tensor], gradient: Tensor, wanted: Sequence[bool]
+    ) -> Sequence[Tensor | None]:
+        """Each wanted operand's gradient. Autograd sums it over the axes that were broadcast."""
+        raise NotImplementedError
+
+    def pushforward(self, operands: Sequence[Tensor], tangents: Sequence[Tensor]) -> Any:
+        """The result's derivative along `tangents`."""
+        raise NotImplementedError
+
+
+def _stored(tensor: Tensor) -> Tensor:
+    """The same values, in the form that the bindings read quickest."""
+    # Some of PyTorch's own derivatives are zeros that have no memory.
+    if tensor._is_zerotensor():
+        return torch.zeros(tensor.shape, dtype=tensor.dtype, device=tensor.device)
+    return tensor.detach() if tensor.requires_grad or type(tensor) is not Tensor else tensor
+
+
+class _Node(torch.autograd.Function):
+    @staticmethod
+    def forward(ctx: Any, function: Differentiable, *operands: Tensor) -> Any:
+        _remember(ctx, function, operands)
+        return function.compute(operands)
+
+    @staticmethod
+    def backward(ctx: Any, gradient: Tensor) -> Any:
+        return None, *ctx.function.pullback(ctx.saved_tensors, gradient, ctx.needs_input_grad[1:])
+
+    @staticmethod
+    def jvp(ctx: Any, _: None, *tangents: Tensor) -> Any:
+        return ctx.function.pushforward(ctx.saved_tensors, tangents)
+
+
+class _TransformedNode(_Node):
+    """The form that `torch.func` needs, which takes several times as long to apply."""
+
+    @staticmethod
+    def forward(function: Differentiable, *operands: Tensor) -> Any:  # type: ignore[override]
+        return function.compute(operands)
+
+    @staticmethod
+    def setup_context(ctx: Any, inputs: tuple[Any, ...], output: Tensor) -> None:
+        _remember(ctx, inputs[0], inputs[1:])
+
+    @staticmethod
+    def vmap(
+        info: Any, axes: Sequence[int | None], function: Differentiable, *operands: Tensor
+    ) -> Any:
+        """The mapped axis goes in front of all that broadcast."""
+        mapped = list(zip(operands, axes[1:], strict=True))
+        ranks = [operand.ndim - (axis is not None) for operand, axis in mapped]
+        if 0 in ranks:
+            raise ValueError(
+                "vmap maps over an operand's only axis; expected it to leave the lanes"
+            )
+        aligned = [
+            operand
+            if axis is None
+            else operand.movedim(axis, 0)[(slice(None),) + (None,) * (max(ranks) - rank)]
+            for (operand, axis), rank in zip(mapped, ranks, strict=True)
+        ]
+        return function(*aligned), 0
+
+
+def _remember(ctx: Any, function: Differentiable, operands: Sequence[Tensor]) -> None:
+    ctx.function = function
+    ctx.save_for_backward(*operands)
+    ctx.save_for_forward(*operands)

@@ -1,0 +1,170 @@
+"""The derivatives of each family of algebra plans, as other native operations."""
+
+from __future__ import annotations
+
+import functools
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any, NoReturn, TypeAlias
+
+from torch import Tensor
+
+from hyperfold.clifford._declaration import Declaration
+from hyperfold.clifford._grades import sandwich_middle
+from hyperfold.clifford._layout import Layout
+from hyperfold.torch._autograd import Differentiable
+
+Native: TypeAlias = Callable[..., Any]
+Builder: TypeAlias = Callable[[str, Mapping[str, Layout], Mapping[str, object]], Native]
+"""Plans `clifford.<name>` for these operands and attributes."""
+
+# Which of a product's three slots it computes, for each value of `solve_for`.
+_SOLVED = ("output", "left", "right")
+_SLOTS = ("left", "right", "output")
+
+
+class _Declared(Differentiable):
+    """What its derivatives need is planned when one is first taken."""
+
+    def __init__(
+        self, declaration: Declaration, build: Builder, native: Native | None = None
+    ) -> None:
+        if native is None:
+            native = build(declaration.family, declaration.inputs, declaration.attributes())
+        super().__init__(native)
+        self._declaration = declaration
+        self._build = build
+
+    def _part(self, family: str, operation: str, output: Layout, **inputs: Layout) -> _Declared:
+        declaration = Declaration(family, operation, inputs, output)
+        return FAMILIES[family](declaration, self._build)
+
+
+class _Product(_Declared):
+    """Any slot of Σ c·left·right·output from the other two. Its derivatives solve for those."""
+
+    def __init__(
+        self,
+        declaration: Declaration,
+        build: Builder,
+        native: Native | None = None,
+        solved: str = "output",
+        solvers: dict[str, _Product] | None = None,
+    ) -> None:
+        super().__init__(declaration, build, native)
+        self._solved = solved
+        self._given = [slot for slot in _SLOTS if slot != solved]
+        self._solvers = {solved: self} if solvers is None else solvers
+
+    def solver(self, slot: str) -> _Product:
+        if slot not in self._solvers:
+            declaration = self._declaration
+            layouts = {**declaration.inputs, "output": declaration.output}
+            del layouts[slot]
+            attributes = declaration.attributes() | {"solve_for": _SOLVED.index(slot)}
+            native = self._build("product", layouts, attributes)
+            self._solvers[slot] = _Product(declaration, self._build, native, slot, self._solvers)
+        return self._solvers[slot]
+
+    def pullback(
+        self, operands: Sequence[Tensor], gradient: Tensor, wanted: Sequence[bool]
+    ) -> Sequence[Tensor | None]:
+        values = dict(zip(self._given, operands, strict=True))
+        values[self._solved] = gradient
+        gradients: list[Tensor | None] = [None, None]
+        for index, slot in enumerate(self._given):
+            if wanted[index]:
+                solver = self.solver(slot)
+                gradients[index] = solver(values[solver._given[0]], values[solver._given[1]])
+        return gradients
+
+    def pushforward(self, operands: Sequence[Tensor], tangents: Sequence[Tensor]) -> Any:
+        return self(tangents[0], operands[1]) + self(operands[0], tangents[1])
+
+
+class _Unary(_Declared):
+    @functools.cached_property
+    def transpose(self) -> _Declared:
+        own = self._declaration
+        return self._part("unary", own.operation, own.inputs["input"], input=own.output)
+
+    def pullback(
+        self, operands: Sequence[Tensor], gradient: Tensor, wanted: Sequence[bool]
+    ) -> Sequence[Tensor | None]:
+        return (self.transpose(gradient),)
+
+    def pushforward(self, operands: Sequence[Tensor], tangents: Sequence[Tensor]) -> Any:
+        return self(*tangents)
+
+
+class _Sandwich(_Declared):
+    """Differentiated as a reversal and two products."""
+
+    @functools.cached_property
+    def _steps(self) -> tuple[Any, Any, Any]:
+        versor, operand = self._declaration.inputs.values()
+        output, signature = self._declaration.output, versor.signature
+        half = Layout(
+            signature, sandwich_middle(signature, versor.grades, operand.grades, output.grades)
+        )
+        return (
+            self._part("unary", "reverse", versor.compact(), input=versor),
+            self._part("product", "geometric_product", half, left=versor, right=operand),
+            self._part("product", "geometric_product", output, left=half, right=versor.compact()),
+        )
+
+    def pullback(
+        self, operands: Sequence[Tensor], gradient: Tensor, wanted: Sequence[bool]
+    ) -> Sequence[Tensor | None]:
+        reverse, first, second = self._steps
+        of_half = second.solver("left")(reverse(operands[0]), gradient)
+        of_versor, of_operand = first.pullback(operands, of_half, wanted)
+        if wanted[0]:
+            of_reversed = second.solver("right")(first(*operands), gradient)
+            of_versor = of_versor + reverse.transpose(of_reversed)
+        return of_versor, of_operand
+
+    def pushforward(self, operands: Sequence[Tensor], tangents: Sequence[Tensor]) -> Any:
+        reverse, first, second = self._steps
+        return second.pushforward(
+            (first(*operands), reverse(operands[0])),
+            (first.pushforward(operands, tangents), reverse(tangents[0])),
+        )
+
+
+class _Exponential(_Declared):
+    @functools.cached_property
+    def _gradient(self) -> Differentiable:
+        own = self._declaration
+        layouts = {**own.inputs, "gradient": own.output}
+        native = self._build("bivector_exp_gradient", layouts, own.attributes())
+        return _ExponentialGradient(native)
+
+    def pullback(
+        self, operands: Sequence[Tensor], gradient: Tensor, wanted: Sequence[bool]
+    ) -> Sequence[Tensor | None]:
+        return (self._gradient(operands[0], gradient),)
+
+    def pushforward(self, operands: Sequence[Tensor], tangents: Sequence[Tensor]) -> NoReturn:
+        raise NotImplementedError(
+            "bivector_exp has no forward-mode derivative; use backward, or torch.func.jacrev"
+        )
+
+
+class _ExponentialGradient(Differentiable):
+    """A node of its own, so that a second derivative is refused rather than taken as zero."""
+
+    def pullback(self, *arguments: object) -> NoReturn:
+        raise NotImplementedError(
+            "bivector_exp has no second derivative; to differentiate twice, "
+            "sum its series with geometric products"
+        )
+
+    pushforward = pullback  # type: ignore[assignment]
+
+
+FAMILIES: dict[str, type[_Declared]] = {
+    "product": _Product,
+    "unary": _Unary,
+    "sandwich": _Sandwich,
+    "bivector_exp": _Exponential,
+}

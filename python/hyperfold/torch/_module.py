@@ -1,0 +1,76 @@
+"""An algebra's plan as a PyTorch module."""
+
+from __future__ import annotations
+
+import copy
+from collections.abc import Callable, Mapping
+from typing import Any, Self
+
+import torch
+from torch import Tensor
+
+from hyperfold._plans.planned import PlannedOperation
+from hyperfold.torch._program import TorchProgram
+
+# What a pickle holds as a declaration instead.
+_PLANNED = ("_program", "_inputs", "_output", "_provider")
+
+
+class PlannedModule(torch.nn.Module, PlannedOperation):  # type: ignore[misc]
+    """A `PlannedOperation` that is a module, and differentiable. An algebra makes one.
+
+    As with any module, `to`, `double` and the like move it in place, also when they are called on
+    a parent. No other plan is affected. It adds nothing to a `state_dict`.
+    """
+
+    __module__ = "hyperfold.torch"
+
+    def __init__(self, program: TorchProgram) -> None:
+        torch.nn.Module.__init__(self)
+        self._adopt(program)
+
+    def _adopt(self, program: TorchProgram) -> None:
+        inputs = [*program.inputs.values()]
+        PlannedOperation.__init__(self, program.run, inputs, program.output, program.provider)
+        self._program = program
+
+    def forward(self, *operands: Tensor) -> Any:
+        """The result, for a tensor that meets each of `inputs`."""
+        return self._program.run(*operands)
+
+    def _apply(self, fn: Callable[[Tensor], Tensor], recurse: bool = True) -> Self:
+        # Every way of moving a module comes here, and says where to only by what `fn` does.
+        dtype, device = self._program.placement(self._program.setting)
+        probe = fn(torch.empty(0, dtype=dtype, device=device))
+        self._adopt(self._program.moved(probe.dtype, probe.device))
+        super()._apply(fn, recurse)  # type: ignore[no-untyped-call]
+        return self
+
+    def extra_repr(self) -> str:
+        """The declaration, for the module's repr."""
+        return str(self._program)
+
+    def _module_state(self) -> dict[str, Any]:
+        state = super().__getstate__()  # type: ignore[no-untyped-call]
+        return {name: value for name, value in state.items() if name not in _PLANNED}
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return restore_plan, (self._program.saved(),), self._module_state()
+
+    def __copy__(self) -> Self:
+        twin = type(self)(self._program)
+        vars(twin).update(self._module_state())
+        return twin
+
+    def __deepcopy__(self, memo: dict[int, Any]) -> Self:
+        twin = memo[id(self)] = type(self)(self._program)
+        vars(twin).update(copy.deepcopy(self._module_state(), memo))
+        return twin
+
+
+def restore_plan(declaration: Mapping[str, Any]) -> PlannedModule:
+    """Plans again from the versioned declaration that a plan's pickle holds. Pickle calls it."""
+    return PlannedModule(TorchProgram.from_saved(declaration))
+
+
+restore_plan.__module__ = "hyperfold.torch"

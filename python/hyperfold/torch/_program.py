@@ -1,0 +1,115 @@
+"""An algebra's program for PyTorch: it takes tensors alone, and records gradients."""
+
+from __future__ import annotations
+
+import dataclasses
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any
+
+import torch
+from torch import Tensor
+
+from hyperfold._errors import BackendError
+from hyperfold.clifford._boundary import ProviderBoundary, result_shape
+from hyperfold.clifford._layout import Layout
+from hyperfold.clifford._program import Program
+from hyperfold.clifford._selection import native_route
+from hyperfold.clifford._setting import Setting
+from hyperfold.torch._derivatives import FAMILIES
+
+
+class TorchProgram(Program):
+    framework = "torch"
+
+    @staticmethod
+    def placement(setting: Setting) -> tuple[torch.dtype, torch.device]:
+        device = "cpu" if setting.device is None else f"cuda:{setting.device}"
+        return getattr(torch, setting.dtype), torch.device(device)
+
+    def _around_native(self, native: Callable[..., Any]) -> Callable[..., Any]:
+        declaration, setting = self.declaration, self.setting
+
+        def build(name: str, inputs: Mapping[str, Layout], attributes: Mapping[str, object]) -> Any:
+            label = f"the derivative of {declaration.operation}"
+            return native_route(setting, label, name, inputs, attributes).build()
+
+        function = FAMILIES[declaration.family](declaration, build, native)
+        check = _Check(self)
+        count = len(self.inputs)
+
+        def run(*operands: Any, out: Any = None, copy: bool | None = None) -> Any:
+            # The native plan checks the rest.
+            usual = len(operands) == count and out is None and copy is None
+            if not (usual and isinstance(operands[0], Tensor) and isinstance(operands[-1], Tensor)):
+                check(operands, out, copy)
+            return function(*operands)
+
+        def run_pairwise(*operands: Any, out: Any = None, copy: bool | None = None) -> Any:
+            check(operands, out, copy)
+            result_shape(declaration, [operand.shape for operand in operands])
+            return function(operands[0].unsqueeze(-2), operands[1].unsqueeze(-3))
+
+        return run_pairwise if declaration.pairwise else run
+
+    def _around_provided(self, executor: Callable[..., Any]) -> Callable[..., Any]:
+        where = f"{self.declaration.operation}: {self.provider.identity}'s"
+        if not isinstance(executor, torch.nn.Module):
+            raise TypeError(f"{where} build returned {executor!r}; expected a torch.nn.Module")
+        boundary = ProviderBoundary(executor, self.provider.identity, self.declaration, self.output)
+        check = _Check(self)
+
+        def run(*operands: Any, out: Any = None, copy: bool | None = None) -> Any:
+            check(operands, out, copy)
+            result = boundary(*operands)
+            recording = torch.is_grad_enabled() and any(x.requires_grad for x in operands)
+            if recording and not result.requires_grad:
+                raise RuntimeError(
+                    f"{where} executor detached its result from operands that require grad; "
+                    "expected it to compute with operations that PyTorch differentiates"
+                )
+            return result
+
+        return run
+
+
+@dataclasses.dataclass(frozen=True)
+class _Form:
+    """All that a contract reads of a view."""
+
+    shape: tuple[int, ...]
+    dtype: str
+    device: int | None
+    literal: bool = False
+
+
+class _Check:
+    """Holds a call to a program's contracts without borrowing the operands' memory."""
+
+    def __init__(self, program: Program) -> None:
+        self._label = program.declaration.operation
+        self._contracts: Mapping[str, Any] = program.inputs
+
+    def __call__(self, operands: Sequence[Any], out: object, copy: object) -> None:
+        label = self._label
+        if out is not None or copy is not None:
+            raise TypeError(
+                f"{label}: a differentiable call takes neither out nor copy; "
+                "hyperfold.clifford takes both, with tensors too"
+            )
+        if len(operands) != len(self._contracts):
+            raise TypeError(
+                f"{label}: it was given {len(operands)} operands; "
+                f"the plan takes {len(self._contracts)} ({', '.join(self._contracts)})"
+            )
+        for (name, contract), operand in zip(self._contracts.items(), operands, strict=True):
+            if not isinstance(operand, Tensor):
+                raise TypeError(
+                    f"{label}: {name} is of type {type(operand).__name__}; "
+                    f"expected a tensor, so pass torch.as_tensor({name})"
+                )
+            if not (operand.is_cpu or operand.is_cuda):
+                raise BackendError(
+                    f"{label}: {name} is on the {operand.device} device; expected the CPU or CUDA"
+                )
+            dtype = str(operand.dtype).removeprefix("torch.")
+            contract.check(label, name, _Form(tuple(operand.shape), dtype, operand.device.index))
