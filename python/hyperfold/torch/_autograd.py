@@ -9,6 +9,8 @@ import torch
 from torch import Tensor
 from torch.autograd import forward_ad
 
+# Some of PyTorch's own derivatives are zeros that have no memory.
+_is_lazy = Tensor._is_zerotensor
 _inside_torch_func = torch._C._are_functorch_transforms_active
 
 
@@ -21,16 +23,19 @@ class Differentiable:
     def __init__(self, native: Callable[..., Any]) -> None:
         self._native = native
 
-    def __call__(self, *operands: Tensor) -> Any:
+    def apply(self, operands: Sequence[Tensor]) -> Any:
+        """The result for one or two operands, recorded by whatever is differentiating."""
         if _inside_torch_func():
             return _TransformedNode.apply(self, *operands)
+        first, last = operands[0], operands[-1]
         # A dual tensor does not require grad.
         if forward_ad._current_level >= 0:
-            return _Node.apply(self, *operands)
-        if torch.is_grad_enabled():
-            for operand in operands:
-                if operand.requires_grad:
-                    return _Node.apply(self, *operands)
+            return _DualNode.apply(self, *operands)
+        if first.requires_grad or last.requires_grad:
+            if torch.is_grad_enabled():
+                return _Node.apply(self, *operands)
+        elif type(first) is type(last) is Tensor and not (_is_lazy(first) or _is_lazy(last)):
+            return self._native(*operands)
         return self.compute(operands)
 
     def compute(self, operands: Sequence[Tensor]) -> Any:
@@ -50,8 +55,7 @@ class Differentiable:
 
 def _stored(tensor: Tensor) -> Tensor:
     """The same values, in the form that the bindings read quickest."""
-    # Some of PyTorch's own derivatives are zeros that have no memory.
-    if tensor._is_zerotensor():
+    if _is_lazy(tensor):
         return torch.zeros(tensor.shape, dtype=tensor.dtype, device=tensor.device)
     return tensor.detach() if tensor.requires_grad or type(tensor) is not Tensor else tensor
 
@@ -59,19 +63,27 @@ def _stored(tensor: Tensor) -> Tensor:
 class _Node(torch.autograd.Function):
     @staticmethod
     def forward(ctx: Any, function: Differentiable, *operands: Tensor) -> Any:
-        _remember(ctx, function, operands)
+        ctx.function = function
+        ctx.save_for_backward(*operands)
         return function.compute(operands)
 
     @staticmethod
     def backward(ctx: Any, gradient: Tensor) -> Any:
         return None, *ctx.function.pullback(ctx.saved_tensors, gradient, ctx.needs_input_grad[1:])
 
+
+class _DualNode(_Node):
+    @staticmethod
+    def forward(ctx: Any, function: Differentiable, *operands: Tensor) -> Any:
+        _remember(ctx, function, operands)
+        return function.compute(operands)
+
     @staticmethod
     def jvp(ctx: Any, _: None, *tangents: Tensor) -> Any:
         return ctx.function.pushforward(ctx.saved_tensors, tangents)
 
 
-class _TransformedNode(_Node):
+class _TransformedNode(_DualNode):
     """The form that `torch.func` needs, which takes several times as long to apply."""
 
     @staticmethod
@@ -99,7 +111,7 @@ class _TransformedNode(_Node):
             else operand.movedim(axis, 0)[(slice(None),) + (None,) * (max(ranks) - rank)]
             for (operand, axis), rank in zip(mapped, ranks, strict=True)
         ]
-        return function(*aligned), 0
+        return function.apply(aligned), 0
 
 
 def _remember(ctx: Any, function: Differentiable, operands: Sequence[Tensor]) -> None:

@@ -68,17 +68,16 @@ class _Product(_Declared):
     def pullback(
         self, operands: Sequence[Tensor], gradient: Tensor, wanted: Sequence[bool]
     ) -> Sequence[Tensor | None]:
-        values = dict(zip(self._given, operands, strict=True))
-        values[self._solved] = gradient
+        values = {self._given[0]: operands[0], self._given[1]: operands[1], self._solved: gradient}
         gradients: list[Tensor | None] = [None, None]
-        for index, slot in enumerate(self._given):
+        for index in 0, 1:
             if wanted[index]:
-                solver = self.solver(slot)
-                gradients[index] = solver(values[solver._given[0]], values[solver._given[1]])
+                solver = self.solver(self._given[index])
+                gradients[index] = solver.apply([values[slot] for slot in solver._given])
         return gradients
 
     def pushforward(self, operands: Sequence[Tensor], tangents: Sequence[Tensor]) -> Any:
-        return self(tangents[0], operands[1]) + self(operands[0], tangents[1])
+        return self.apply((tangents[0], operands[1])) + self.apply((operands[0], tangents[1]))
 
 
 class _Unary(_Declared):
@@ -90,10 +89,10 @@ class _Unary(_Declared):
     def pullback(
         self, operands: Sequence[Tensor], gradient: Tensor, wanted: Sequence[bool]
     ) -> Sequence[Tensor | None]:
-        return (self.transpose(gradient),)
+        return (self.transpose.apply([gradient]),)
 
     def pushforward(self, operands: Sequence[Tensor], tangents: Sequence[Tensor]) -> Any:
-        return self(*tangents)
+        return self.apply(tangents)
 
 
 class _Sandwich(_Declared):
@@ -116,18 +115,18 @@ class _Sandwich(_Declared):
         self, operands: Sequence[Tensor], gradient: Tensor, wanted: Sequence[bool]
     ) -> Sequence[Tensor | None]:
         reverse, first, second = self._steps
-        of_half = second.solver("left")(reverse(operands[0]), gradient)
+        of_half = second.solver("left").apply((reverse.apply(operands[:1]), gradient))
         of_versor, of_operand = first.pullback(operands, of_half, wanted)
         if wanted[0]:
-            of_reversed = second.solver("right")(first(*operands), gradient)
-            of_versor = of_versor + reverse.transpose(of_reversed)
+            of_reversed = second.solver("right").apply((first.apply(operands), gradient))
+            of_versor = of_versor + reverse.transpose.apply([of_reversed])
         return of_versor, of_operand
 
     def pushforward(self, operands: Sequence[Tensor], tangents: Sequence[Tensor]) -> Any:
         reverse, first, second = self._steps
         return second.pushforward(
-            (first(*operands), reverse(operands[0])),
-            (first.pushforward(operands, tangents), reverse(tangents[0])),
+            (first.apply(operands), reverse.apply(operands[:1])),
+            (first.pushforward(operands, tangents), reverse.apply(tangents[:1])),
         )
 
 
@@ -142,7 +141,7 @@ class _Exponential(_Declared):
     def pullback(
         self, operands: Sequence[Tensor], gradient: Tensor, wanted: Sequence[bool]
     ) -> Sequence[Tensor | None]:
-        return (self._gradient(operands[0], gradient),)
+        return (self._gradient.apply((operands[0], gradient)),)
 
     def pushforward(self, operands: Sequence[Tensor], tangents: Sequence[Tensor]) -> NoReturn:
         raise NotImplementedError(

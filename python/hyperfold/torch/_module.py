@@ -9,11 +9,9 @@ from typing import Any, Self
 import torch
 from torch import Tensor
 
+from hyperfold._plans.contracts import TensorContract
 from hyperfold._plans.planned import PlannedOperation
 from hyperfold.torch._program import TorchProgram
-
-# What a pickle holds as a declaration instead.
-_PLANNED = ("_program", "_inputs", "_output", "_provider")
 
 
 class PlannedModule(torch.nn.Module, PlannedOperation):  # type: ignore[misc]
@@ -26,23 +24,34 @@ class PlannedModule(torch.nn.Module, PlannedOperation):  # type: ignore[misc]
     __module__ = "hyperfold.torch"
 
     def __init__(self, program: TorchProgram) -> None:
+        # Its program changes when it moves, so it has no use for the other base's fixed executor.
         torch.nn.Module.__init__(self)
-        self._adopt(program)
-
-    def _adopt(self, program: TorchProgram) -> None:
-        inputs = [*program.inputs.values()]
-        PlannedOperation.__init__(self, program.run, inputs, program.output, program.provider)
         self._program = program
+
+    @property
+    def inputs(self) -> tuple[TensorContract, ...]:
+        """A contract for each operand."""
+        return tuple(self._program.inputs.values())
+
+    @property
+    def output(self) -> TensorContract:
+        """The result's contract."""
+        return self._program.output
+
+    @property
+    def provider(self) -> str:
+        """The identity of the provider that built it."""
+        return self._program.provider.identity
 
     def forward(self, *operands: Tensor) -> Any:
         """The result, for a tensor that meets each of `inputs`."""
-        return self._program.run(*operands)
+        return self._program.call(operands)
 
     def _apply(self, fn: Callable[[Tensor], Tensor], recurse: bool = True) -> Self:
         # Every way of moving a module comes here, and says where to only by what `fn` does.
         dtype, device = self._program.placement(self._program.setting)
         probe = fn(torch.empty(0, dtype=dtype, device=device))
-        self._adopt(self._program.moved(probe.dtype, probe.device))
+        self._program = self._program.moved(probe.dtype, probe.device)
         super()._apply(fn, recurse)  # type: ignore[no-untyped-call]
         return self
 
@@ -52,7 +61,7 @@ class PlannedModule(torch.nn.Module, PlannedOperation):  # type: ignore[misc]
 
     def _module_state(self) -> dict[str, Any]:
         state = super().__getstate__()  # type: ignore[no-untyped-call]
-        return {name: value for name, value in state.items() if name not in _PLANNED}
+        return {name: value for name, value in state.items() if name != "_program"}
 
     def __reduce__(self) -> tuple[Any, ...]:
         return restore_plan, (self._program.saved(),), self._module_state()

@@ -19,6 +19,8 @@ from hyperfold.torch._derivatives import FAMILIES
 
 
 class TorchProgram(Program):
+    """Its `call` is `run` for a tuple of operands, which a module can pass on more quickly."""
+
     framework = "torch"
 
     @staticmethod
@@ -33,23 +35,24 @@ class TorchProgram(Program):
             label = f"the derivative of {declaration.operation}"
             return native_route(setting, label, name, inputs, attributes).build()
 
-        function = FAMILIES[declaration.family](declaration, build, native)
+        apply = FAMILIES[declaration.family](declaration, build, native).apply
         check = _Check(self)
         count = len(self.inputs)
 
-        def run(*operands: Any, out: Any = None, copy: bool | None = None) -> Any:
+        def call(operands: Sequence[Any]) -> Any:
             # The native plan checks the rest.
-            usual = len(operands) == count and out is None and copy is None
-            if not (usual and isinstance(operands[0], Tensor) and isinstance(operands[-1], Tensor)):
-                check(operands, out, copy)
-            return function(*operands)
+            if len(operands) != count or not (
+                isinstance(operands[0], Tensor) and isinstance(operands[-1], Tensor)
+            ):
+                check(operands)
+            return apply(operands)
 
-        def run_pairwise(*operands: Any, out: Any = None, copy: bool | None = None) -> Any:
-            check(operands, out, copy)
+        def call_pairwise(operands: Sequence[Any]) -> Any:
+            check(operands)
             result_shape(declaration, [operand.shape for operand in operands])
-            return function(operands[0].unsqueeze(-2), operands[1].unsqueeze(-3))
+            return apply((operands[0].unsqueeze(-2), operands[1].unsqueeze(-3)))
 
-        return run_pairwise if declaration.pairwise else run
+        return self._around_call(call_pairwise if declaration.pairwise else call)
 
     def _around_provided(self, executor: Callable[..., Any]) -> Callable[..., Any]:
         where = f"{self.declaration.operation}: {self.provider.identity}'s"
@@ -58,8 +61,8 @@ class TorchProgram(Program):
         boundary = ProviderBoundary(executor, self.provider.identity, self.declaration, self.output)
         check = _Check(self)
 
-        def run(*operands: Any, out: Any = None, copy: bool | None = None) -> Any:
-            check(operands, out, copy)
+        def call(operands: Sequence[Any]) -> Any:
+            check(operands)
             result = boundary(*operands)
             recording = torch.is_grad_enabled() and any(x.requires_grad for x in operands)
             if recording and not result.requires_grad:
@@ -68,6 +71,20 @@ class TorchProgram(Program):
                     "expected it to compute with operations that PyTorch differentiates"
                 )
             return result
+
+        return self._around_call(call)
+
+    def _around_call(self, call: Callable[[Sequence[Any]], Any]) -> Callable[..., Any]:
+        self.call = call
+        label = self.declaration.operation
+
+        def run(*operands: Any, out: Any = None, copy: bool | None = None) -> Any:
+            if out is not None or copy is not None:
+                raise TypeError(
+                    f"{label}: a differentiable call takes neither out nor copy; "
+                    "hyperfold.clifford takes both, with tensors too"
+                )
+            return call(operands)
 
         return run
 
@@ -89,13 +106,8 @@ class _Check:
         self._label = program.declaration.operation
         self._contracts: Mapping[str, Any] = program.inputs
 
-    def __call__(self, operands: Sequence[Any], out: object, copy: object) -> None:
+    def __call__(self, operands: Sequence[Any]) -> None:
         label = self._label
-        if out is not None or copy is not None:
-            raise TypeError(
-                f"{label}: a differentiable call takes neither out nor copy; "
-                "hyperfold.clifford takes both, with tensors too"
-            )
         if len(operands) != len(self._contracts):
             raise TypeError(
                 f"{label}: it was given {len(operands)} operands; "
