@@ -17,6 +17,7 @@ import hyperfold as hf
 from hyperfold._conformance.cases import CASES
 from hyperfold._conformance.on_device import on_device
 from hyperfold._conformance.samples import Samples
+from hyperfold.clifford import make_algebra
 from hyperfold.cuda import to_device
 from support import assert_close, assert_solves, positive_definite, random
 
@@ -165,3 +166,22 @@ def test_a_failure_while_planning_leaks_nothing():
         if finished:
             break
     assert failures >= 5
+
+
+@pytest.mark.parametrize(
+    ("make", "operands"),
+    [
+        (lambda algebra: algebra.plan_product(op="commutator_product"), (X, Y)),
+        (lambda algebra: algebra.plan_product(pairwise=True), (X, Y[:2])),
+        (lambda algebra: algebra.plan_unary("reverse"), (X,)),
+        (lambda algebra: algebra.plan_sandwich_action(), (X, Y[0])),
+    ],
+)
+def test_an_algebras_plans_move_to_a_device(make, operands):
+    on_host = make(make_algebra(2, 0, 1, dtype="float64"))
+    expected = on_host(*operands)
+    for plan in on_host.to(device=1), make(make_algebra(2, 0, 1).to("float64", "cuda:1")):
+        np.testing.assert_array_equal(on_device(plan, 1)(*operands), expected, strict=True)
+        np.testing.assert_array_equal(plan.to(device="cpu")(*operands), expected, strict=True)
+    with pytest.raises(hf.BackendError, match="bivector_exp"):
+        make_algebra(3).plan_bivector_exp().to(device=1)
