@@ -1,4 +1,5 @@
-"""Times Hyperfold's public calls beside the fastest of NumPy, SciPy and PyTorch."""
+"""Times Hyperfold's public calls beside the fastest of NumPy, SciPy and PyTorch, or of
+clifra and kingdon."""
 
 from __future__ import annotations
 
@@ -17,7 +18,6 @@ from scoreboard import budgets, machine, tables
 from scoreboard.processes import QUICK, THOROUGH, Effort, Worker, alternate, fastest
 from scoreboard.rows import GROUPS, Group, Row
 
-PEERS = ("numpy", "scipy", "torch")
 ERROR_BOUND = 30
 FORMAT_VERSION = 1
 
@@ -58,23 +58,26 @@ def _read(path: Path) -> tables.Run:
 
 
 def _measure(ours: Worker, peers: list[Worker], row: Row, effort: Effort) -> dict[str, Any]:
-    if not (error := ours.scaled_error(row)) <= ERROR_BOUND:
-        raise SystemExit(f"{row.name}: the scaled error is {error}")
-    peer = fastest(peers, row, effort)
+    # An algebra's peers have conventions of their own, so they must show the same product.
+    for worker in (ours, *peers) if row.signature else (ours,):
+        if not (error := worker.scaled_error(row)) <= ERROR_BOUND:
+            raise SystemExit(f"{row.name}: the scaled error of {worker.library} is {error}")
+    peer = fastest(peers, row, effort) if peers else ours
+    theirs = row if peers else dataclasses.replace(row, form="")
     return {
         "name": row.name,
         "function": row.function,
         "dtype": row.dtype,
         "operands": row.operands,
-        "peer": peer.library,
-        **alternate((ours, row), (peer, row), effort),
+        "peer": peer.library if peers else "direct",
+        **alternate((ours, row), (peer, theirs), effort),
     }
 
 
 def _line(row: dict[str, Any], floor: float) -> str:
     quartiles = "-".join(map(tables.figure, row["quartiles"]))
     return (
-        f"{row['name']:46}{tables.duration(row['seconds']):>13}{row['peer']:>7}"
+        f"{row['name']:54}{tables.duration(row['seconds']):>13}{row['peer']:>8}"
         f"{tables.duration(row['other_seconds']):>13}{tables.figure(row['ratio']):>8}"
         f"{quartiles:>12}{'  under the floor' if tables.misses(row, floor) else ''}"
     )
@@ -94,19 +97,24 @@ def _run(groups: list[Group], options: argparse.Namespace) -> tables.Run:
         "budgets": [],
     }
     with contextlib.ExitStack() as stack:
-        ours, *peers = workers = [
-            stack.enter_context(contextlib.closing(Worker(name, options.threads, options.avx2)))
-            for name in ("hyperfold", *PEERS)
-        ]
-        run["libraries"] = {worker.library: worker.description for worker in workers}
+        names = dict.fromkeys(["hyperfold", *(peer for group in groups for peer in group.peers)])
+        workers = {
+            name: stack.enter_context(
+                contextlib.closing(Worker(name, options.threads, options.avx2))
+            )
+            for name in names
+        }
+        ours = workers["hyperfold"]
+        run["libraries"] = {name: worker.description for name, worker in workers.items()}
         # A run that is cut short keeps the groups that it finished.
         stack.callback(_save, run, options.output)
         print(tables.machine_line(run))
-        print(f"\n{'':46}{'hyperfold':>13}{'fastest peer':>20}{'ratio':>8}{'quartiles':>12}")
+        print(f"\n{'':54}{'hyperfold':>13}{'fastest peer':>21}{'ratio':>8}{'quartiles':>12}")
         total = sum(len(group.rows) for group in groups)
         progress = stack.enter_context(tqdm(total=total, unit="row", leave=False, disable=None))
         for group in groups:
             rows = []
+            peers = [workers[name] for name in group.peers]
             for row in group.rows:
                 progress.set_description(row.name)
                 rows.append(_measure(ours, peers, row, effort))
@@ -117,7 +125,7 @@ def _run(groups: list[Group], options: argparse.Namespace) -> tables.Run:
             progress.set_description("budgets")
             for budget in budgets.measure(ours, run["machine"], effort):
                 run["budgets"].append(budget)
-                progress.write(f"{budget['name']:79}{budget['value']:8.2f}{budget['unit']}")
+                progress.write(f"{budget['name']:88}{budget['value']:8.2f}{budget['unit']}")
     return run
 
 

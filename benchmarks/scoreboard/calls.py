@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from scoreboard import examples
+from scoreboard import algebra, examples
 from scoreboard.rows import Row, Shape
 
 ALPHA = 1.5
@@ -89,6 +89,8 @@ def _function(library: str, row: Row) -> Callable[..., Any] | None:
 
 def prepare(library: str, row: Row) -> tuple[Callable[..., Any], list[Any]] | None:
     """The library's function and its own form of the inputs; None if it has no such function."""
+    if row.signature:
+        return algebra.prepare(library, row)
     if not row.shapes:
         return examples.prepare(library, row.function)
     if (function := _function(library, row)) is None:
@@ -96,6 +98,8 @@ def prepare(library: str, row: Row) -> tuple[Callable[..., Any], list[Any]] | No
     if row.dtype == "bfloat16" and library != "hyperfold":
         row = Row(row.function, "float16", row.shapes)
     inputs = inputs_of(row)
+    if library == "hyperfold" and row.form == "plan":
+        function = importlib.import_module(library).default_context().plan(function, *inputs)
     if library == "torch":
         torch = importlib.import_module("torch")
         inputs = [torch.from_numpy(x) if isinstance(x, np.ndarray) else x for x in inputs]

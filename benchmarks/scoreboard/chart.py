@@ -32,7 +32,7 @@ def draw(run: Run, path: Path) -> None:
     axes.invert_yaxis()
     axes.grid(axis="x", alpha=0.3)
     axes.spines[["top", "right"]].set_visible(False)
-    picture.suptitle("Hyperfold's speed over the fastest of NumPy, SciPy and PyTorch")
+    picture.suptitle("Hyperfold's speed over the fastest peer")
     picture.supxlabel(
         f"A dot is a call, size and dtype; a bar, their geometric mean.\n{machine_line(run)}",
         fontsize="small",

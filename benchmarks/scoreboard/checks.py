@@ -8,7 +8,7 @@ from typing import Any
 import ml_dtypes
 import numpy as np
 
-from scoreboard import examples
+from scoreboard import algebra, examples
 from scoreboard.calls import adjoint
 from scoreboard.rows import Row
 
@@ -83,6 +83,8 @@ def _residual(function: str, a: Any, b: Any, result: Any) -> Any:
 
 def error_of(row: Row, inputs: list[Any], result: Any) -> float:
     """The result's error, in units of the rounding that its size allows."""
+    if row.signature:
+        return algebra.error_of(row, result)
     epsilon = float(ml_dtypes.finfo(row.dtype).eps)
     result = [_wide(part) for part in result] if isinstance(result, tuple) else _wide(result)
     if not row.shapes:

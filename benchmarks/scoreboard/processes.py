@@ -94,6 +94,8 @@ QUICK, THOROUGH = Effort(1, 0.04, 0), Effort(7, 0.03, 3)
 
 def fastest(peers: list[Worker], row: Row, effort: Effort) -> Worker:
     """Two turns each, since a first call may be slow; one, for a peer that is slow throughout."""
+    if len(peers) == 1:
+        return peers[0]
     times = {peer: seconds for peer in peers if (seconds := peer.seconds(row, effort.turn_seconds))}
     for peer, seconds in times.items():
         if seconds < 0.1 or seconds < min(0.5, 3 * min(times.values())):

@@ -5,7 +5,7 @@ from __future__ import annotations
 import itertools
 import math
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 DTYPES = ("float32", "float64", "complex64", "complex128")
 STACK = 10_000
@@ -19,13 +19,21 @@ class Row:
     shapes: tuple[Shape, ...] = ()
     #: The position of an operand that is passed as a transposed view.
     transposed: int | None = None
+    #: Ours is a retained "plan" or a PyTorch "module", or else the direct call.
+    form: str = ""
+    #: The p, q and r of a Clifford algebra.
+    signature: tuple[int, ...] = ()
 
     @property
     def operands(self) -> str:
-        return " ".join(
+        shapes = " ".join(
             "x".join(map(str, shape)) + ("T" if index == self.transposed else "")
             for index, shape in enumerate(self.shapes)
         )
+        if self.signature:
+            p, q, r = self.signature
+            shapes = f"Cl({p},{q}{f',{r}' if r else ''}) {shapes.partition(' ')[0]}"
+        return f"{shapes} {self.form}".rstrip()
 
     @property
     def name(self) -> str:
@@ -40,6 +48,8 @@ class Group:
     target: float | None
     floor: float
     rows: tuple[Row, ...]
+    #: With none, a row is set against our own direct call.
+    peers: tuple[str, ...] = ("numpy", "scipy", "torch")
 
 
 def _square(functions: Iterable[str], sizes: Iterable[int], *batch: int) -> Iterator[Row]:
@@ -77,6 +87,27 @@ def _elementwise() -> Iterator[Row]:
         side = round(math.sqrt(math.sqrt(size)))
         yield Row("kron", dtype, ((side, side), (side, side)))
         yield Row("partial_trace", dtype, ((side**2, side**2),))
+
+
+def _plans() -> Iterator[Row]:
+    functions = ("matmul", "solve", "cholesky", "eigh")
+    for row in (
+        *(Row("add", dtype, ((8,), (8,))) for dtype in DTYPES),
+        *_square(functions, (4, 100)),
+        *_square(functions, (4,), STACK),
+    ):
+        if row.dtype in ("float64", "complex64"):
+            yield replace(row, form="plan")
+
+
+def _geometric(function: str, form: str, *batch: int) -> Iterator[Row]:
+    for signature, dtype in itertools.product(((3, 0, 0), (3, 0, 1), (4, 1, 0)), DTYPES[:2]):
+        lanes = sum(signature) if function == "vector_product" else 2 ** sum(signature)
+        yield Row(function, dtype, ((*batch, lanes),) * 2, form=form, signature=signature)
+
+
+def _one_product(form: str) -> tuple[Row, ...]:
+    return (*_geometric("vector_product", form), *_geometric("full_product", form))
 
 
 _SMALL, _STACKED = (2, 3, 4, 8), (2, 3, 4, 8, 16)
@@ -131,4 +162,24 @@ _GROUPS = (
         ),
     ),
 )
-GROUPS = tuple(Group(title, target, floor, tuple(rows)) for title, target, floor, rows in _GROUPS)
+_ALGEBRAS = ("clifra", "kingdon")
+GROUPS = (
+    *(Group(title, target, floor, tuple(rows)) for title, target, floor, rows in _GROUPS),
+    Group("Plans over direct calls", None, 1, tuple(_plans()), ()),
+    Group("Clifford: one product, NumPy", 5, 5, _one_product("plan"), _ALGEBRAS),
+    Group("Clifford: one product, PyTorch", 5, 5, _one_product("module"), _ALGEBRAS),
+    Group(
+        "Clifford: 100,000 products",
+        5,
+        5,
+        tuple(_geometric("full_product", "plan", 100_000)),
+        _ALGEBRAS,
+    ),
+    Group(
+        "Clifford: forward and backward",
+        3,
+        3,
+        tuple(row for n in (1000, 100_000) for row in _geometric("forward_backward", "module", n)),
+        ("clifra",),
+    ),
+)

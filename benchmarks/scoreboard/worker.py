@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import functools
+import importlib.metadata
 import json
 import sys
 import timeit
@@ -45,10 +46,8 @@ def describe(library: str) -> str:
 
         kernels = torch.backends.cpu.get_cpu_capability()
         return f"{torch.__version__} ({kernels} kernels, {torch.get_num_threads()} threads)"
-    if library == "scipy":
-        import scipy
-
-        return scipy.__version__
+    if library != "numpy":
+        return importlib.metadata.version(library)
     import numpy
     import threadpoolctl
 
@@ -62,8 +61,8 @@ def describe(library: str) -> str:
 def main(library: str) -> None:
     print(json.dumps(describe(library)), flush=True)
     for line in sys.stdin:
-        (function, dtype, shapes, transposed), budget = json.loads(line)
-        row = Row(function, dtype, tuple(map(tuple, shapes)), transposed)
+        (function, dtype, shapes, transposed, form, signature), budget = json.loads(line)
+        row = Row(function, dtype, tuple(map(tuple, shapes)), transposed, form, tuple(signature))
         if budget > 0:
             answer = seconds_per_call(library, row, budget)
         else:

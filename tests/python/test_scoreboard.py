@@ -17,9 +17,10 @@ def module(monkeypatch):
 
 
 def smallest_rows(module):
-    rows = [row for group in module("rows").GROUPS for row in group.rows if row.shapes]
+    rows = [row for group in module("rows").GROUPS for row in group.rows]
+    rows = [row for row in rows if row.shapes and not row.signature]
     rows.sort(key=lambda row: -math.prod(row.shapes[0]))
-    return {(row.function, row.dtype): row for row in rows}.values()
+    return {(row.function, row.dtype, row.form): row for row in rows}.values()
 
 
 def test_checks_accept_every_library_and_catch_a_wrong_result(module):
@@ -37,6 +38,18 @@ def test_checks_accept_every_library_and_catch_a_wrong_result(module):
             for library in ("numpy", "torch"):
                 function, own = prepare(library, row)
                 assert error_of(row, inputs, function(*own)) < 30, (library, row.name)
+
+
+def test_the_table_of_an_algebra_accepts_our_products_and_catches_exchanged_operands(module):
+    prepare, error_of = module("calls").prepare, module("checks").error_of
+    rows = [row for group in module("rows").GROUPS for row in group.rows]
+    assert len({row.name for row in rows}) == len(rows)
+    for row in rows:
+        if row.signature and math.prod(row.shapes[0]) <= 32_000:
+            function, inputs = prepare("hyperfold", row)
+            a, b, *rest = inputs
+            assert error_of(row, inputs, function(a, b, *rest)) < 30, row.name
+            assert error_of(row, inputs, function(b, a, *rest)) > 30, row.name
 
 
 def run_of(**quartiles):
