@@ -44,6 +44,7 @@ hyperfold_add_tests(integration
   kernel-host/services
   kernel-host/submit
   kernel-host/topology
+  plugins-builtin/clifford
   plugins-builtin/kernels)
 hyperfold_add_tests(cuda kernel-host/device_operands)
 if(HYPERFOLD_ENABLE_CUDA)

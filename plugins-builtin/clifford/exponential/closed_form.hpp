@@ -86,7 +86,7 @@ class ClosedForm {
         return square / 2;
       });
     } else {
-      return weights_by_series(s, d);
+      return tables_.q.rows() == 0 ? weights_by_series<false>(s, d) : weights_by_series(s, d);
     }
   }
 

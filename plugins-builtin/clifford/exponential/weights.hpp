@@ -41,7 +41,8 @@ inline constexpr int weight_degree = 3 + std::numeric_limits<Real>::digits / 6;
 
 /// Taylor series at B / 2^k, then k doublings. It has no division, so null, simple and isoclinic
 /// bivectors need no special case. Each lane has its own k. The invariants must be finite.
-template <class Value>
+/// Without `HasQ`, the weights of Q and B Q are left at zero.
+template <bool HasQ = true, class Value>
 Weights<Value> weights_by_series(const Value& s, const Value& d) {
   using Number = decltype(value_of(s));
   using Real = Element<Number>;
@@ -53,6 +54,9 @@ Weights<Value> weights_by_series(const Value& s, const Value& d) {
 
   // z x + c
   const auto times_z = [&](const WithQ<Value>& x, Real c = 0) -> WithQ<Value> {
+    if constexpr (!HasQ) {
+      return {x.plain * (s * scale) + constant<Number>(c), Value{}};
+    }
     return {x.plain * (s * scale) + (x.of_q * (d * scale) + constant<Number>(c)),
             x.plain * scale + x.of_q * (s * scale)};
   };
@@ -63,6 +67,9 @@ Weights<Value> weights_by_series(const Value& s, const Value& d) {
   }
 
   const auto times = [&](const WithQ<Value>& x, const WithQ<Value>& y) -> WithQ<Value> {
+    if constexpr (!HasQ) {
+      return {x.plain * y.plain, Value{}};
+    }
     return {x.plain * y.plain + x.of_q * y.of_q * d, x.plain * y.of_q + x.of_q * y.plain};
   };
   while (any(scale < 1)) {
@@ -89,7 +96,7 @@ template <class Value>
 std::array<Value, 2> even_and_odd(const Value& z) {
   const Wide x = value_of(z);
   if (std::abs(x) <= 1) {
-    const Weights<Value> w = weights_by_series(z, Value{});
+    const Weights<Value> w = weights_by_series<false>(z, Value{});
     return {w.even.plain, w.odd.plain};
   }
   const Wide angle = std::sqrt(std::abs(x));

@@ -14,13 +14,20 @@ class ItemProduct {
  public:
   ItemProduct(const TermTable& table, Index second_lanes)
       : rows_(table.rows()), second_lanes_(second_lanes), scale_(table.common_size()) {
-    for (Index row = 0; row < rows_; row += width) {
-      add_steps(table, row, std::min(width, rows_ - row));
-      ends_.push_back(static_cast<Lane>(steps_.size()));
+    for (Index row = 0; row < rows_; row += chains * width) {
+      const std::size_t begin = rounds_.size();
+      for (int chain = 0; chain < chains; ++chain) {
+        std::size_t round = begin;
+        merge_rows(table, row + chain * width, [&](const Step& step) {
+          rounds_.resize(std::max(rounds_.size(), round + 1));
+          rounds_[round++][chain] = step;
+        });
+      }
+      ends_.push_back(static_cast<Lane>(rounds_.size()));
     }
   }
 
-  Index step_count() const { return std::ssize(steps_); }
+  Index step_count() const { return chains * std::ssize(rounds_); }
 
   /// All three are packed.
   void run(const T* x, const T* y, T* z) const {
@@ -29,26 +36,23 @@ class ItemProduct {
       padded = simd::Part<T>(second_lanes_).load(y);
       y = reinterpret_cast<const T*>(&padded);
     }
-    const Step* const steps = steps_.data();
-    const Step* step = steps;
+    const Round* const rounds = rounds_.data();
+    const Round* round = rounds;
     Index left = rows_;
     for (const Lane end : ends_) {
-      Vec<T> sum{};
-      for (; step != steps + end; ++step) {
-        const Words control = widened(step->control);
-        const auto flip =
-            std::bit_cast<Bits>(control << 25) & std::numeric_limits<simd::Bits<T>>::min();
-        const auto factor =
-            std::bit_cast<Vec<T>>(std::bit_cast<Bits>(permuted(y + step->second, control)) ^ flip);
-        const Vec<T> added = simd::multiply_add(simd::broadcast(x[step->first]), factor, sum);
-        sum = std::bit_cast<Bits>(control) < 0 ? added : sum;
+      Vec<T> sums[chains]{};
+      for (; round != rounds + end; ++round) {
+        simd::unroll<chains>(
+            [&](int chain) { sums[chain] = after((*round)[chain], x, y, sums[chain]); });
       }
-      if (left >= width) {
-        simd::store(z + rows_ - left, sum * scale_);
-      } else {
-        simd::Part<T>(left).store(z + rows_ - left, sum * scale_);
-      }
-      left -= width;
+      simd::unroll<chains>([&](int chain) {
+        if (left >= width) {
+          simd::store(z + rows_ - left, sums[chain] * scale_);
+        } else if (left > 0) {
+          simd::Part<T>(left).store(z + rows_ - left, sums[chain] * scale_);
+        }
+        left -= width;
+      });
     }
   }
 
@@ -70,10 +74,29 @@ class ItemProduct {
     Control control;
   };
 
-  /// Merges some rows, which ascend in `first`.
-  void add_steps(const TermTable& table, Index row, Index count) {
+  /// Each step waits for the last, so two vectors of the result take turns. The one with fewer
+  /// steps gets empty ones.
+  static constexpr int chains = 2;
+  using Round = std::array<Step, chains>;
+
+  [[gnu::always_inline]] static Vec<T> after(const Step& step, const T* x, const T* y, Vec<T> sum) {
+    const Words control = widened(step.control);
+    const Bits flip =
+        std::bit_cast<Bits>(control << 25) & std::numeric_limits<simd::Bits<T>>::min();
+    const Bits factor = std::bit_cast<Bits>(permuted(y + step.second, control)) ^ flip;
+    const Vec<T> added =
+        simd::multiply_add(simd::broadcast(x[step.first]), std::bit_cast<Vec<T>>(factor), sum);
+    return std::bit_cast<Bits>(control) < 0 ? added : sum;
+  }
+
+  /// Calls `emit(step)` for the vector of the result that starts at `row`. Rows ascend in `first`.
+  template <class Emit>
+  void merge_rows(const TermTable& table, Index row, const Emit& emit) const {
+    const Index count = std::min(width, rows_ - row);
     std::array<Lane, width> next{};
-    std::copy_n(table.starts.begin() + row, count, next.begin());
+    for (Index i = 0; i < count; ++i) {
+      next[i] = table.starts[row + i];
+    }
     const auto head = [&](Index i) {
       return next[i] < table.starts[row + i + 1] ? &table.terms[next[i]] : nullptr;
     };
@@ -104,7 +127,7 @@ class ItemProduct {
         }
         ++next[i];
       }
-      steps_.push_back(step);
+      emit(step);
     }
   }
 
@@ -137,8 +160,8 @@ class ItemProduct {
   Index rows_;
   Index second_lanes_;
   T scale_;
-  std::vector<Step> steps_;
-  /// Of the steps of each vector of the result.
+  std::vector<Round> rounds_;
+  /// Of the rounds of each `chains` vectors of the result.
   std::vector<Lane> ends_;
 };
 

@@ -49,7 +49,7 @@ class Lookahead {
   template <class T>
   static Stream stream_of(Items<T> operand, Index items, Index shares) {
     const Vector<T> item = operand[0];
-    const Index bytes = operand.stride() == item.size ? items * item.size * Index{sizeof(T)} : 0;
+    const Index bytes = is_packed(operand) ? items * item.size * Index{sizeof(T)} : 0;
     const char* const end = reinterpret_cast<const char*>(item.data) + bytes;
     return {end, end, bytes, divide_up(bytes, std::max<Index>(1, shares))};
   }

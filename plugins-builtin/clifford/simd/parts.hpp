@@ -15,7 +15,14 @@ inline constexpr Index group_size = simd::lanes<T>;
 template <class T>
 using Items = Batch<Vector<T>>;
 
+/// Whether items and their lanes follow each other without gaps.
+template <class T>
+bool is_packed(Items<T> items) {
+  return items[0].stride == 1 && items.stride() == items[0].size;
+}
+
 void add_tuned_products(Registry& registry);
+void add_tuned_unary(Registry& registry);
 void add_tuned_exponentials(Registry& registry);
 
 }  // namespace clifford

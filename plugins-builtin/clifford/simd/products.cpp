@@ -1,8 +1,8 @@
-// Products, sandwiches and unary operations: whole blocks across SIMD lanes, and the rest singly.
+// Products and sandwiches: whole blocks across SIMD lanes, and the rest singly.
+#include "requests.hpp"
 #include "simd/block_product.hpp"
 #include "simd/item_product.hpp"
 #include "simd/transpose.hpp"
-#include "unary.hpp"
 
 namespace clifford {
 namespace {
@@ -171,42 +171,6 @@ using ProductKernel = BinaryKernel<T, ProductTables<T>>;
 template <class T>
 using SandwichKernel = BinaryKernel<T, SandwichTables<T>>;
 
-template <class T>
-struct UnaryKernel {
-  using State = UnaryTable;
-
-  static Rejection assess(const Call& call, hf_assessment& needs) {
-    const Unary unary = unary_request(call.raw().attributes);
-    clifford::assess(unary, needs);
-    needs.scratch_bytes = saturating_product(needs.pairs, block_size<T> * sizeof(T));
-    needs.batch_grain = block_size<T>;
-    return accepted;
-  }
-
-  static void run(const Call& call, Items<const T> x, Items<T> z) {
-    const auto& table = call.state<State>();
-    Index first = 0;
-    if (z.count >= block_size<T> && table.input.direct && table.output.direct) {
-      const BlockTransposer<const T> from_x(table.input, x);
-      const BlockTransposer<T> to_z(table.output, z);
-      Scratch scratch(call);
-      Vec<T>* slots = block_slots<T>(scratch, table.input.slots());
-      for (; first + block_size<T> <= z.count; first += block_size<T>) {
-        from_x.load(first, slots);
-        Vec<T>* next = slots;
-        for (const float sign : table.signs) {
-          simd::unroll<block_groups>([&](int) { *next++ *= T{sign}; });
-        }
-        to_z.store(slots, first);
-      }
-    }
-    // Lanes that are scattered gain nothing from a transposition.
-    for (; first < z.count; ++first) {
-      table.apply(x[first], z[first]);
-    }
-  }
-};
-
 }  // namespace
 
 void add_tuned_products(Registry& registry) {
@@ -235,9 +199,6 @@ void add_tuned_products(Registry& registry) {
        "Two products, each as accurate as clifford.product. The first keeps only the grades "
        "needed, and its result stays in cache.",
        {groups}});
-  registry.add_kernels<UnaryKernel>(reals, "clifford.unary",
-                                    {"signed copy across lanes", "k", nullptr, HF_STABILITY_EXACT,
-                                     HF_ORDER_NOT_APPLICABLE, HF_PRECISION_EXACT});
 }
 
 }  // namespace clifford

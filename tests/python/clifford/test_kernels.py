@@ -316,6 +316,12 @@ CALLS = {
         3,
         3,
     ),
+    "reverse": (
+        lambda c, x: run(
+            c, "unary", (3, 0, 0), x, kind=1, input_grades=[1, 2], output_grades=[1, 2]
+        ),
+        6,
+    ),
     "sandwich": (lambda c, v, x: sandwich(c, (4, 1, 0), v, x, 1), 16, 5),
     "exponential": (lambda c, b: exp(c, (4, 1, 0), b), 10),
     "gradient": (lambda c, b, g: exp(c, (3, 0, 1), b, g), 6, 8),
