@@ -8,7 +8,7 @@ namespace {
 
 std::vector<Context> each_plugin() {
   const Context bundled({.plugins = {{"clifford"}}});
-  const auto records = bundled.plugins();
+  const auto& records = bundled.plugins();
   const auto plain = std::ranges::find(records, "clifford", &PluginRecord::id);
   std::vector<Context> contexts;
   for (const PluginRecord& record : records) {
