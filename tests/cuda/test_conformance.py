@@ -11,15 +11,18 @@ from support import assert_close, assert_solves, positive_definite, random
 
 
 def test_conformance():
-    (report,) = check("cuda", sizes=[0, 1, 2, 3, 8, 9, 17, 33])
-    assert report.failures == []
+    reports = check("cuda", sizes=[0, 1, 2, 3, 8, 9, 17, 33])
+    assert [report.plugin for report in reports] == ["cuda", "cuda-clifford"]
     context = hf.default_context()
-    registered = {
-        operation.canonical
-        for operation in context.operations()
-        if any(k.provenance.id == "cuda" for k in context.describe(operation).implementations)
-    }
-    assert set(report.served) == registered
+    for report in reports:
+        assert report.failures == []
+        assert set(report.served) == {
+            operation.canonical
+            for operation in context.operations()
+            for kernel in context.describe(operation).implementations
+            if kernel.provenance.id == report.plugin
+        }
+    assert check("cuda-clifford") == reports[1:]
 
 
 @pytest.mark.parametrize("n", [3, 40])

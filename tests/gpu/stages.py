@@ -117,7 +117,8 @@ def check_command(sizes: Sequence[int]) -> list[object]:
 
 def conformance(sizes: Sequence[int], rehearsed: int, trial: Trial) -> Result:
     status, output = trial.execute(*check_command([rehearsed] if trial.simulated else sizes))
-    return "failed" if status else "passed", last_line(output)
+    totals = re.findall(r"^\S+: \d+ checks, .*$", output, re.M)
+    return "failed" if status else "passed", "; ".join(totals) or last_line(output)
 
 
 def geometric(trial: Trial) -> Result:
@@ -157,17 +158,11 @@ def sanitizer(tool: str, trial: Trial) -> Result:
         # Ours only: NVIDIA's own kernels would use up the time.
         options += ["--kernel-name", "kns=launching"]
     # A size for each of the kernels' teams: one thread, a warp and a block.
-    commands = [check_command([3, 9, 47])]
-    if tool == "memcheck":
-        # The algebra's threads share no memory that they write, but they index by tables.
-        commands.insert(0, [sys.executable, HERE / "geometric.py"])
-    for command in commands:
-        status, output = trial.execute(program, *options, *command)
-        if "Device not supported" in output:
-            return "not run", "compute-sanitizer does not support this device"
-        if status != 0 or not re.search(r"SUMMARY: 0 (errors|hazards)", output):
-            return "failed", last_line(output)
-    return "passed", last_line(output)
+    status, output = trial.execute(program, *options, *check_command([3, 9, 47]))
+    if "Device not supported" in output:
+        return "not run", "compute-sanitizer does not support this device"
+    clean = status == 0 and re.search(r"SUMMARY: 0 (errors|hazards)", output)
+    return "passed" if clean else "failed", last_line(output)
 
 
 # Each stage's group, name, seconds and work. What a stage leaves of its seconds goes to the next.

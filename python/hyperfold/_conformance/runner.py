@@ -93,8 +93,8 @@ class _Run:
         self, plugin: str, path: str | os.PathLike[str] | None, device: int | None
     ) -> None:
         self.report = Report(plugin)
-        self._device = 0 if device is None and plugin == "cuda" else device
-        bundled = REFERENCE if device is None or plugin == "cuda" else (*REFERENCE, "cuda")
+        self._device = 0 if device is None and plugin in ("cuda", "cuda-clifford") else device
+        bundled = REFERENCE if self._device is None or plugin == "cuda" else (*REFERENCE, "cuda")
         self._context = _context_with(path, bundled, cpu_threads=1)
         self._threaded = _context_with(path, bundled, cpu_threads=3, parallel_work_threshold=0)
         if self._device is not None:
@@ -227,10 +227,11 @@ def _context_with(
 def _subjects(plugin: str | os.PathLike[str]) -> list[tuple[str, str | os.PathLike[str] | None]]:
     """The id and path of each plug-in that the argument names; no path for the reference's own."""
     bundled = hf.Context(plugins=[]).plugins()
-    if isinstance(plugin, str) and any(plugin in (record.id, record.folder) for record in bundled):
+    folders = {each.folder or each.id for each in bundled if plugin in (each.id, each.folder)}
+    if isinstance(plugin, str) and folders:
         return [
             (record.id, None if record.id in REFERENCE else record.path)
-            for record in hf.Context(plugins=[*REFERENCE, "clifford", plugin]).plugins()
+            for record in hf.Context(plugins=[*REFERENCE, "clifford", *folders, plugin]).plugins()
             if record.loaded and plugin in (record.id, record.folder)
         ]
     if not os.path.lexists(plugin):
