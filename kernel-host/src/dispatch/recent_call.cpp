@@ -59,10 +59,14 @@ RecentCall::RecentCall(const OperationEntry& operation, const Request& request, 
                        std::span<const Tensor> inputs)
     : operation_(request.will_run && scope.work == nullptr ? operation.serial : 0) {
   // A composition calls one operation with several shapes, which must not crowd into one set.
-  using Extents = std::span<const Index>;
   std::uint64_t extents = 0;
-  for (const Index extent : inputs.empty() ? Extents() : Extents(inputs[0].shape)) {
-    extents = extents * 31 + static_cast<std::uint64_t>(extent);
+  if (scope.parent != nullptr) {
+    for (const Tensor& input : inputs) {
+      extents = extents * 31 + static_cast<std::uint64_t>(input.shape.back()) +
+                static_cast<std::uint64_t>(input.strides.back()) * 7;
+    }
+  } else if (!inputs.empty() && !inputs[0].shape.empty()) {
+    extents = static_cast<std::uint64_t>(inputs[0].shape.back());
   }
   const Kernel* caller = scope.parent == nullptr ? nullptr : scope.parent->kernel;
   const std::uint64_t plan = scope.choices == nullptr ? 0 : scope.choices->serial;
