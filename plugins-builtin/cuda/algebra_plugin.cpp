@@ -120,10 +120,11 @@ void add(Registry& registry, const char* operation, std::size_t inputs,
 void fill(Registry& registry) {
   registry.backend = HF_CUDA;
   registry.rank = 100;
-  const Algorithm sums{"thread per lane", nullptr, nullptr, HF_CONDITIONALLY_STABLE,
+  const Algorithm sums{"thread per lane", "i*j", nullptr, HF_CONDITIONALLY_STABLE,
                        HF_ORDER_SEQUENTIAL};
-  const Algorithm signs{"thread per lane",       nullptr,           nullptr, HF_STABILITY_EXACT,
-                        HF_ORDER_NOT_APPLICABLE, HF_PRECISION_EXACT};
+  const Algorithm signs{
+      "thread per lane", "k", nullptr, HF_STABILITY_EXACT, HF_ORDER_NOT_APPLICABLE,
+      HF_PRECISION_EXACT};
   add<clifford::product_request>(registry, "clifford.product", 2, sums);
   add<clifford::sandwich_request>(registry, "clifford.sandwich", 2, sums);
   add<clifford::unary_request>(registry, "clifford.unary", 1, signs);
