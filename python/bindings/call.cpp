@@ -196,9 +196,7 @@ class PythonCall {
   void adopt_inputs() {
     py::dict operands;
     for (std::size_t index = 0; index < arguments_.inputs.size(); ++index) {
-      const std::string& name = request_.declaration != nullptr
-                                    ? request_.declaration->inputs[index].name
-                                    : contract_.views[index].name;
+      const std::string& name = detail::view_name(contract_, request_.declaration, index);
       operands[name.c_str()] = py::handle(arguments_.inputs[index]);
     }
     inputs_.clear();
@@ -237,6 +235,9 @@ class PythonCall {
         std::ranges::any_of(tensor.shape, [](Index extent) { return extent < 0; })) {
       fail(ErrorKind::Type, "its contract leaves the outputs to the caller, so they must be given");
     }
+    if (contract_.reads_outputs && !bound_.rehearsing) {
+      fail(ErrorKind::Type, "it reads its outputs before it updates them, so out must be given");
+    }
     if (!framework_ && !bound_.rehearsing) {
       return allocate_array(tensor);
     }
@@ -271,7 +272,8 @@ class PythonCall {
     }
     for (std::size_t index = 0; index < count; ++index) {
       const py::handle object = is_tuple ? PyTuple_GET_ITEM(out.ptr(), index) : out.ptr();
-      const std::string& name = contract_.views[contract_.input_count + index].name;
+      const std::string& name =
+          detail::view_name(contract_, request_.declaration, contract_.input_count + index);
       Tensor& tensor = outputs_.append();
       if (py::isinstance<View>(object)) {
         tensor = keep(object).tensor;

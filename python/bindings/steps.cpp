@@ -87,6 +87,10 @@ void bind_steps(py::module_& module) {
              self.step.declaration.inputs.at(input).name = name;
              self.step.declaration.inputs.at(input).batched = batched;
            })
+      .def("rename_output",
+           [](RecordedStep& self, std::size_t output, const std::string& name) {
+             self.step.declaration.outputs.at(output).name = name;
+           })
       .def("assess", assess);
   module.def("settle", settle);
   module.def("judge", [](py::handle limits, Index lanes, Index pairs, Index scratch_bytes) {

@@ -137,12 +137,22 @@ class Torch(Framework):
             value = value.resolve_neg()
         lazy = value.is_conj()
         stored = value.conj() if lazy else value
-        if value.is_cuda:
-            # PyTorch orders the stream behind the current one of the current device.
-            with torch.cuda.device(value.device):
-                view = borrow_dlpack(where, stored, context, per_thread=False)
-        else:
-            view = borrow_dlpack(where, stored, context)
+        try:
+            if value.is_cuda:
+                # PyTorch orders the stream behind the current one of the current device.
+                with torch.cuda.device(value.device):
+                    view = borrow_dlpack(where, stored, context, per_thread=False)
+            else:
+                view = borrow_dlpack(where, stored, context)
+        except RuntimeError as error:
+            if isinstance(error, BackendError) or not torch._C._functorch.is_legacy_batchedtensor(
+                value
+            ):
+                raise
+            raise TypeError(
+                f"{where} is batched by vectorize=True or is_grads_batched=True, which hides its "
+                "memory; leave that option out, or use torch.func.jacrev or torch.func.vmap"
+            ) from None
         view.framework = self
         return view.conjugated() if lazy else view
 

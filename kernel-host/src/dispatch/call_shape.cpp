@@ -3,6 +3,7 @@
 #include <bit>
 #include <utility>
 
+#include "dispatch/planning.hpp"
 #include "dispatch/scope.hpp"
 #include "message.hpp"
 
@@ -71,9 +72,19 @@ void check_tensor(const Tensor& tensor, std::string_view name, bool needs_data) 
   }
 }
 
+const std::string& view_name(const Contract& contract, const Declaration* declared,
+                             std::size_t view) {
+  if (declared == nullptr) {
+    return contract.views[view].name;
+  }
+  return view < contract.input_count ? declared->inputs[view].name
+                                     : declared->outputs[view - contract.input_count].name;
+}
+
 [[gnu::flatten]] CallShape::CallShape(const Contract& contract, std::span<const Tensor> inputs,
-                                      const hf_value* attributes, bool needs_data)
-    : contract_(contract), needs_data_(needs_data) {
+                                      const hf_value* attributes, bool needs_data,
+                                      const Declaration* declared)
+    : contract_(contract), declared_(declared), needs_data_(needs_data) {
   if (inputs.size() != contract.input_count) {
     fail(ErrorKind::Value, "it was given ", inputs.size(), " inputs; expected ",
          contract.input_count);
@@ -93,11 +104,11 @@ void check_tensor(const Tensor& tensor, std::string_view name, bool needs_data) 
 
 void CallShape::add_input(std::size_t index, const Tensor& tensor) {
   const ViewContract& expected = contract_.views[index];
-  check_tensor(tensor, expected.name, needs_data_);
+  check_tensor(tensor, name(index), needs_data_);
   const bool optional = expected.optional_axes != 0;
   const int least_rank = expected.rank - (optional ? 1 : 0);
   if (std::cmp_less(tensor.rank(), least_rank)) {
-    fail(ErrorKind::Value, expected.name, " has shape ", tuple_text(tensor.shape),
+    fail(ErrorKind::Value, name(index), " has shape ", tuple_text(tensor.shape),
          "; expected at least ", least_rank, least_rank == 1 ? " axis" : " axes");
   }
   const unsigned absent = std::cmp_less(tensor.rank(), expected.rank) ? expected.optional_axes : 0;
@@ -168,11 +179,11 @@ void CallShape::check_input_dtypes() const {
     }
     const hf_dtype found = views_[index].dtype;
     if (expected.dtype_rule < HF_RULE_INT64 && !sdk::is_floating_dtype(found)) {
-      fail(ErrorKind::Type, expected.name, " is ", dtype_name(found),
+      fail(ErrorKind::Type, name(index), " is ", dtype_name(found),
            "; expected a floating-point or complex dtype");
     }
     if (const hf_dtype ruled = apply_rule(expected.dtype_rule, principal_); !holds(ruled, found)) {
-      fail(ErrorKind::Type, expected.name, " is ", dtype_name(found), "; expected ",
+      fail(ErrorKind::Type, name(index), " is ", dtype_name(found), "; expected ",
            dtype_name(ruled));
     }
   }
@@ -229,7 +240,7 @@ void CallShape::output_shape(std::size_t output, Shape& shape) const {
   for (int axis = 0; axis < expected.rank; ++axis) {
     if ((absent >> axis & 1U) == 0) {
       if (shape.size() == max_rank) {
-        fail(ErrorKind::Value, expected.name, " would have more than ", max_rank, " axes");
+        fail(ErrorKind::Value, name(index), " would have more than ", max_rank, " axes");
       }
       shape.push_back(views_[index].extents[axis]);
     }
@@ -261,12 +272,12 @@ void CallShape::output_shape(std::size_t output, Shape& shape) const {
 
 void CallShape::bind_output(std::size_t index, const Tensor& tensor) {
   const ViewContract& expected = contract_.views[index];
-  check_tensor(tensor, expected.name, needs_data_);
+  check_tensor(tensor, name(index), needs_data_);
   const hf_dtype dtype = views_[index].dtype != HF_NO_DTYPE
                              ? views_[index].dtype
                              : apply_rule(expected.dtype_rule, principal_);
   if (dtype != HF_NO_DTYPE && DType{dtype} != tensor.dtype) {
-    fail(ErrorKind::Type, expected.name, " is ", name_of(tensor.dtype), " but the result is ",
+    fail(ErrorKind::Type, name(index), " is ", name_of(tensor.dtype), " but the result is ",
          dtype_name(dtype));
   }
   Shape shape;
@@ -274,7 +285,7 @@ void CallShape::bind_output(std::size_t index, const Tensor& tensor) {
   if (!std::ranges::equal(shape, tensor.shape, [](Index wanted, Index found) {
         return wanted < 0 || wanted == found;
       })) {
-    fail(ErrorKind::Value, expected.name, " has shape ", tuple_text(tensor.shape),
+    fail(ErrorKind::Value, name(index), " has shape ", tuple_text(tensor.shape),
          " but the result has shape ", tuple_text(shape),
          std::ranges::count(shape, -1) > 0 ? ", where -1 is any extent" : "");
   }
@@ -285,23 +296,21 @@ void CallShape::bind_output(std::size_t index, const Tensor& tensor) {
 
 [[gnu::noinline]] void CallShape::refuse_extent(std::size_t index, int axis,
                                                 const Axis& bound) const {
-  const std::string& name = contract_.views[index].name;
   if (std::cmp_equal(bound.view, index)) {
-    fail(ErrorKind::Value, name, " ", core_text(views_[index], tensor(index)), "; expected ",
+    fail(ErrorKind::Value, name(index), " ", core_text(views_[index], tensor(index)), "; expected ",
          views_[index].rank == 2 ? "a square matrix"
                                  : "equal extents where the axis names are equal");
   }
   const char* hint = contract_.declared.shape_hint;
-  fail(ErrorKind::Value, name, " has ", extent_text(views_[index], tensor(index), axis), " but ",
-       contract_.views[bound.view].name, " ", core_text(views_[bound.view], tensor(bound.view)),
-       "; ", hint != nullptr ? hint : concat("expected ", bound.extent));
+  fail(ErrorKind::Value, name(index), " has ", extent_text(views_[index], tensor(index), axis),
+       " but ", name(bound.view), " ", core_text(views_[bound.view], tensor(bound.view)), "; ",
+       hint != nullptr ? hint : concat("expected ", bound.extent));
 }
 
 [[gnu::noinline]] void CallShape::refuse_broadcast(std::size_t index) const {
   std::vector<std::string> shapes;
   for (std::size_t view = 0; view <= index; ++view) {
-    shapes.push_back(
-        concat(contract_.views[view].name, " has shape ", tuple_text(tensor(view).shape)));
+    shapes.push_back(concat(name(view), " has shape ", tuple_text(tensor(view).shape)));
   }
   fail(ErrorKind::Value, join(shapes, " and "), "; expected ",
        views_[index].rank == 0 ? "shapes" : "leading axes", " that broadcast");

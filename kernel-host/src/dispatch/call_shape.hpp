@@ -5,11 +5,17 @@
 
 namespace hyperfold::detail {
 
+struct Declaration;
+
 /// The number of elements. Throws if an extent is negative, or if no memory could hold them.
 Index checked_size(const Shape& shape, std::string_view name);
 
 /// Throws unless the tensor is well formed. A tensor that is only described may lack data.
 void check_tensor(const Tensor& tensor, std::string_view name, bool needs_data);
+
+/// What errors call a view: the name that a plan declares, if there is one, or the contract's.
+const std::string& view_name(const Contract& contract, const Declaration* declared,
+                             std::size_t view);
 
 /// A call's operands checked against its contract, and split into core and batch axes. The tensors
 /// must outlive it.
@@ -17,7 +23,7 @@ class CallShape {
  public:
   /// Checks the inputs and works out the outputs. `attributes` holds all of the contract's.
   CallShape(const Contract& contract, std::span<const Tensor> inputs, const hf_value* attributes,
-            bool needs_data);
+            bool needs_data, const Declaration* declared);
 
   /// HF_NO_DTYPE, or an extent of -1, where the caller chooses.
   hf_dtype output_dtype(std::size_t output) const {
@@ -29,6 +35,7 @@ class CallShape {
   void bind_outputs(std::span<const Tensor> outputs);
 
   const Contract& contract() const { return contract_; }
+  const std::string& name(std::size_t view) const { return view_name(contract_, declared_, view); }
   const Views& views() const { return views_; }
   const Tensor& tensor(std::size_t view) const { return *tensors_[view]; }
   /// How many of the tensor's axes are core axes, which leaves out an absent optional one.
@@ -67,6 +74,7 @@ class CallShape {
   [[noreturn]] void refuse_broadcast(std::size_t index) const;
 
   const Contract& contract_;
+  const Declaration* declared_;
   bool needs_data_;
   bool has_optional_axis_ = false;
   hf_dtype principal_ = HF_NO_DTYPE;

@@ -63,8 +63,7 @@ void Dispatch::choose_device() {
         devices.check_operand(view.device, call_.device);
       }
     } catch (const Error& error) {
-      fail(error.kind(), contract().views[index].name, " is on CUDA device ", view.device, ", but ",
-           error.what());
+      fail(error.kind(), name(index), " is on CUDA device ", view.device, ", but ", error.what());
     }
   }
   for (std::size_t index = 0; index < call_.views.size(); ++index) {
@@ -79,20 +78,21 @@ void Dispatch::choose_device() {
 
 void Dispatch::check_device_operand(std::size_t index) const {
   const Tensor& tensor = shape().tensor(index);
-  const std::string& name = contract().views[index].name;
   const bool is_output = index >= contract().input_count;
   if (tensor.location != DataLocation::CudaDevice) {
     if (is_output || !tensor.literal) {
-      fail(ErrorKind::NoKernel, name, " is on the host but another operand is on a CUDA device; ",
+      fail(ErrorKind::NoKernel, name(index),
+           " is on the host but another operand is on a CUDA device; ",
            "nothing is copied between them unasked, so move one");
     }
     return;
   }
   if (reinterpret_cast<std::uintptr_t>(tensor.data) % stride_unit(call_.views[index]) != 0) {
-    fail(ErrorKind::Value, name, " is not aligned for ", name_of(tensor.dtype), " on a device");
+    fail(ErrorKind::Value, name(index), " is not aligned for ", name_of(tensor.dtype),
+         " on a device");
   }
   if (is_output && tensor.device != call_.device && !is_dense(tensor)) {
-    fail(ErrorKind::Value, name, " has gaps, and is not on device ", call_.device,
+    fail(ErrorKind::Value, name(index), " has gaps, and is not on device ", call_.device,
          ", where the call runs; expected packed memory");
   }
 }

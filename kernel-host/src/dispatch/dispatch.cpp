@@ -30,6 +30,27 @@ std::string place_name(int device) {
   return device == no_device ? "the host" : concat("CUDA device ", device);
 }
 
+/// The batch that has to be visited. With nothing to write, items matter only in that they may
+/// fail, so one stands for all that read the same values. Such a batch takes no memory, and may be
+/// of any size.
+Shape batch_to_visit(const CallShape& shape) {
+  Shape batch = shape.batch_shape();
+  const std::span<const hf_view> views(shape.views());
+  const std::size_t inputs = shape.contract().input_count;
+  const auto is_empty = [](const hf_view& view) { return element_count(view) == 0; };
+  if (inputs == views.size() || !std::ranges::all_of(views.subspan(inputs), is_empty)) [[likely]] {
+    return batch;
+  }
+  for (std::size_t axis = 0; axis < batch.size(); ++axis) {
+    bool varies = false;
+    for (std::size_t view = 0; view < inputs; ++view) {
+      varies = varies || (!is_empty(views[view]) && shape.batch_stride(view, axis) != 0);
+    }
+    batch[axis] = varies ? batch[axis] : std::min<Index>(batch[axis], 1);
+  }
+  return batch;
+}
+
 }  // namespace
 
 [[gnu::flatten]] Dispatch::Dispatch(const ContextState& context, const OperationEntry& operation,
@@ -56,7 +77,8 @@ std::string place_name(int device) {
   if (request_.declaration != nullptr) {
     check_contracts(request_.declaration->inputs, inputs_);
   }
-  CallShape& shape = shape_.emplace(contract(), inputs_, attributes_.data(), request_.will_run);
+  CallShape& shape = shape_.emplace(contract(), inputs_, attributes_.data(), request_.will_run,
+                                    request_.declaration);
   call_.outputs.resize(contract().output_count());
   for (std::size_t index = 0; index < call_.outputs.size(); ++index) {
     call_.outputs[index].dtype = DType{shape.output_dtype(index)};
@@ -105,7 +127,7 @@ std::vector<Tensor> Dispatch::packed_outputs() const {
     check_outputs(outputs, fresh);
   }
   call_.views = shape.views();
-  call_.batch_shape = shape.batch_shape();
+  call_.batch_shape = batch_to_visit(shape);
   call_.device = no_device;
   call_.numa_node = unknown_numa_node;
   call_.node_pool = nullptr;
@@ -116,7 +138,7 @@ std::vector<Tensor> Dispatch::packed_outputs() const {
     route();
   }
 
-  call_.fold.fold(shape.batch_shape(), call_.views.size(), [&](std::size_t view, std::size_t axis) {
+  call_.fold.fold(call_.batch_shape, call_.views.size(), [&](std::size_t view, std::size_t axis) {
     return shape.batch_stride(view, axis);
   });
   for (std::size_t view = 0; view < call_.views.size(); ++view) {
@@ -141,23 +163,22 @@ std::vector<Tensor> Dispatch::packed_outputs() const {
 }
 
 [[gnu::noinline]] void Dispatch::check_outputs(std::span<const Tensor> outputs, bool fresh) const {
-  const std::vector<ViewContract>& views = contract().views;
-  for (std::size_t index = inputs_.size(); index < views.size(); ++index) {
+  for (std::size_t index = inputs_.size(); index < contract().views.size(); ++index) {
     const Tensor& output = outputs[index - inputs_.size()];
-    const std::string& name = views[index].name;
     if (output.read_only ||
         (output.conjugated && sdk::is_complex_dtype(static_cast<hf_dtype>(output.dtype)))) {
-      fail(ErrorKind::Value, name, " is ", output.read_only ? "read-only" : "a conjugated view",
+      fail(ErrorKind::Value, name(index), " is ",
+           output.read_only ? "read-only" : "a conjugated view",
            "; expected plain, writable memory");
     }
     if (may_overlap_itself(output)) {
-      fail(ErrorKind::Value, name, " has strides ", tuple_text(output.strides),
+      fail(ErrorKind::Value, name(index), " has strides ", tuple_text(output.strides),
            " that make its elements overlap");
     }
     for (std::size_t other = 0; !fresh && other < index; ++other) {
       if (may_overlap(output,
                       other < inputs_.size() ? inputs_[other] : outputs[other - inputs_.size()])) {
-        fail(ErrorKind::Value, name, " overlaps ", views[other].name,
+        fail(ErrorKind::Value, name(index), " overlaps ", name(other),
              "; expected separate memory for each result");
       }
     }

@@ -7,8 +7,6 @@
 
 namespace hyperfold::detail {
 
-struct Declaration;
-
 using AttributeValues = InlineVector<hf_value, max_attributes>;
 
 /// The one way through the host: operand views, contract and shape check, kernel choice, resources,
@@ -24,6 +22,9 @@ class Dispatch {
   Dispatch(const ContextState&, const OperationEntry&, std::span<const Tensor>, Request&&) = delete;
 
   const std::vector<OutputDescription>& outputs() const { return call_.outputs; }
+  const std::string& name(std::size_t view) const {
+    return view_name(contract(), request_.declaration, view);
+  }
   /// For use after `bind` has found no kernel.
   hf_dtype principal() const { return shape().principal(); }
 

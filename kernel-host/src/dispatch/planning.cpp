@@ -40,7 +40,8 @@ auto rehearse(const PlanStep& step, Tensors inputs, const Choices* choices, cons
   const Request request{.attributes = attributes,
                         .compute_dtype = static_cast<hf_dtype>(step.options.compute_dtype),
                         .will_run = false,
-                        .choices = choices};
+                        .choices = choices,
+                        .declaration = choices != nullptr ? &step.declaration : nullptr};
   Dispatch dispatch(step.context.state(), step.operation.entry(), inputs, request);
   return action(dispatch);
 }

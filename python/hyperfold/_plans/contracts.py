@@ -39,8 +39,8 @@ class TensorContract:
     storage: str | None = None
 
     def __post_init__(self) -> None:
-        if not self.axes:
-            fields.assign(self, axes=tuple(range(-len(self.shape), 0)))
+        axes = self.axes or range(-len(self.shape), 0)
+        fields.assign(self, shape=tuple(self.shape), axes=tuple(axes))
 
     def check(self, label: str, name: str, view: View) -> None:
         """Raises unless an operand is as this says."""

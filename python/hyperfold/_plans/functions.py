@@ -2,9 +2,8 @@
 
 from __future__ import annotations
 
-import copy as copying
 import dataclasses
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from types import MappingProxyType
 from typing import Any, NamedTuple
 
@@ -14,12 +13,13 @@ from hyperfold import _core, _dtypes, _frameworks
 from hyperfold._context import Context
 from hyperfold._context_pickle import without_extensions
 from hyperfold._core import View
-from hyperfold._operands import ANY_DTYPE, borrow, borrow_output
+from hyperfold._operands import ANY_DTYPE, borrow
 from hyperfold._pickles import check_format
-from hyperfold._plans.contracts import TensorContract, admit, moved_dtypes
+from hyperfold._plans.contracts import TensorContract, moved_dtypes
 from hyperfold._plans.limits import ResourceLimits
 from hyperfold._plans.native import RehearsedRoute, rehearse
 from hyperfold._plans.planned import PlannedOperation, destination
+from hyperfold._plans.provided import ProvidedCall
 from hyperfold._plans.providers import (
     CATALOGUE,
     ExecutorProvider,
@@ -86,6 +86,8 @@ class FunctionPlan(PlannedOperation):
         names = [name for name, *_ in steps[0].inputs] if subject.is_id else declaration.operands
         inputs = dict(zip(names, subject.contracts(views, options, steps[0]), strict=True))
         outputs = tuple(TensorContract(d, shape, device) for _, d, shape, _ in steps[-1].outputs)
+        if subject.name == "eye":
+            options = _settled_eye(options, outputs[0], context)
         direct = subject.is_direct(views, steps)
         request = ExecutorRequest(
             subject.family,
@@ -103,10 +105,13 @@ class FunctionPlan(PlannedOperation):
         )
         provider, executor = select(request, declaration.registry, declaration.limits, only)
         if provider is not CATALOGUE:
-            executor = guarded(executor, subject.operation, inputs, context)
+            promised = outputs if direct else None
+            executor = ProvidedCall(
+                executor, provider.identity, subject.operation, inputs, context, promised
+            )
         output = outputs[0] if len(outputs) == 1 else outputs
         super().__init__(executor, list(inputs.values()), output, provider)
-        self._declaration = dataclasses.replace(declaration, device=device)
+        self._declaration = dataclasses.replace(declaration, options=options, device=device)
 
     def to(self, dtype: Any = None, device: Any = None) -> FunctionPlan:
         old = self._declaration
@@ -188,8 +193,7 @@ def plan_function(
         subject,
         {n: Example(v.dtype, v.shape, v.literal) for n, v in zip(operands, views, strict=True)},
         [Example(view.dtype, view.shape) for view in outputs],
-        # The caller may go on to change a list or an array that it gave as an option.
-        {name: _frozen(value) for name, value in options.items()},
+        {name: value if name == "like" else _frozen(value) for name, value in options.items()},
         next((view.device for view in (*outputs, *views) if view.device is not None), None),
         registry,
         limits,
@@ -198,43 +202,25 @@ def plan_function(
 
 
 def _frozen(option: Any) -> Any:
-    return copying.deepcopy(option) if isinstance(option, list | dict | np.ndarray) else option
+    """A copy that nothing else can change, and that can be read again when the plan moves."""
+    if isinstance(option, list):
+        return list(map(_frozen, option))
+    if isinstance(option, tuple | Iterator):
+        return tuple(map(_frozen, option))
+    if isinstance(option, Mapping):
+        return {name: _frozen(value) for name, value in option.items()}
+    if _frameworks.TORCH.owns(option):
+        return option.clone()
+    changes = isinstance(option, set | np.ndarray) or _frameworks.CUPY.owns(option)
+    return option.copy() if changes else option
 
 
-def guarded(
-    executor: Callable[..., Any], label: str, inputs: Mapping[str, TensorContract], context: Context
-) -> Callable[..., Any]:
-    """Gives a provider's executor only arrays that meet the contracts, and serves `out` for it."""
-
-    def plan(*operands: Any, out: Any = None, copy: bool | None = None) -> Any:
-        views = admit(label, inputs, operands, copy, context)
-        arrays = [
-            _copied(view, None, context) if view.literal or copy else operand
-            for operand, view in zip(operands, views, strict=True)
-        ]
-        result = executor(*arrays)
-        if out is None:
-            return result
-        results, targets = (
-            (each if isinstance(each, tuple) else (each,)) for each in (result, out)
-        )
-        if len(results) != len(targets):
-            raise ValueError(f"{label}: out has {len(targets)} arrays; expected {len(results)}")
-        for each, target in zip(results, targets, strict=True):
-            _copied(
-                borrow(label, {"the result": each}, None, context, ANY_DTYPE)[0], target, context
-            )
-        return out
-
-    def _copied(source: View, target: Any, context: Context) -> Any:
-        if target is None:
-            target = _frameworks.empty(
-                source.framework, source.shape, source.dtype, source.device, context
-            )
-        view = borrow_output(label, "out", target, source.framework, context)
-        if view.read_only or (view.dtype, view.shape) != (source.dtype, source.shape):
-            raise ValueError(f"{label}: out is not a writable {source.dtype} {source.shape} array")
-        source.copy_to(view, context)
-        return target
-
-    return plan
+def _settled_eye(
+    options: Mapping[str, Any], output: TensorContract, context: Context
+) -> dict[str, Any]:
+    """Fixes the dtype, which `out` could otherwise choose, and lets go of the caller's `like`."""
+    settled = {**options, "dtype": output.dtype}
+    if (like := options.get("like")) is not None:
+        framework = _frameworks.framework_of(like)
+        settled["like"] = _frameworks.empty(framework, (), "float32", output.device, context)
+    return settled

@@ -123,9 +123,16 @@ class RehearsedRoute:
         function, options, inputs = self._function, self._options, self._inputs
         label = self._steps[0].label
 
-        def plan(*operands: Any, out: Any = None, copy: bool | None = None) -> Any:
-            views = admit(label, inputs, operands, copy, twin)
+        def call_function(*views: View, out: Any, copy: bool | None) -> Any:
             return function(*views, out=out, copy=copy, context=twin, **options)
+
+        # A call through the function would leave out the declaration, and so its operands' names.
+        run = (
+            _core.Plan(twin, self._steps[0], call_function, None) if self._direct else call_function
+        )
+
+        def plan(*operands: Any, out: Any = None, copy: bool | None = None) -> Any:
+            return run(*admit(label, inputs, operands, copy, twin), out=out, copy=copy)
 
         plan.__qualname__ = f"the plan of {label}"
         through = None if self._direct else (function, options, tuple(inputs.values()))
@@ -133,7 +140,7 @@ class RehearsedRoute:
 
 
 class NativeRoute(RehearsedRoute):
-    """The same for one operation, from its inputs' contracts."""
+    """The same for an operation with one result, from its inputs' contracts."""
 
     def __init__(
         self,
@@ -149,4 +156,5 @@ class NativeRoute(RehearsedRoute):
         options = {"attributes": dict(attributes)}
         examples = [View.without_data(c.shape, c.dtype, c.device) for c in inputs.values()]
         steps = rehearse(context, function, examples, options)
+        steps[0].rename_output(0, "out")
         super().__init__(context, function, options, steps, inputs, True, limits, kept)

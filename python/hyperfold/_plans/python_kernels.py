@@ -15,6 +15,7 @@ from hyperfold._pickles import check_format
 from hyperfold._plans.contracts import TensorContract, moved_dtypes
 from hyperfold._plans.planned import PlannedOperation, destination
 from hyperfold._plans.providers import CATALOGUE
+from hyperfold._plans.subjects import attributes_among
 
 PICKLE_VERSION = 1
 
@@ -123,8 +124,7 @@ def plan_python_kernel(
     operands: Sequence[Any],
     options: Mapping[str, Any],
 ) -> PythonKernelPlan:
-    loose = {name: value for name, value in options.items() if name not in ("attributes", "out")}
-    attributes = {**(options.get("attributes") or {}), **loose}
+    attributes = attributes_among(options, ("attributes", "out"))
     call = _bind(context, operation, operands, options.get("out"), attributes)
     inputs, outputs = (
         [TensorContract(v.dtype, v.shape, v.device, False) for v in call.flat_views(is_output)]

@@ -22,6 +22,15 @@ _REDUCTIONS = ("sum", "norm")
 _WRAPPERS = (*_REDUCTIONS, "cho_factor", "eye", "lstsq", "lu_factor")
 
 
+def attributes_among(keywords: Mapping[str, Any], others: Sequence[str]) -> dict[str, Any]:
+    """Those in `attributes=`, and every keyword that is not one of `others`."""
+    given = keywords.get("attributes")
+    if not isinstance(given, Mapping | None):
+        raise TypeError(f"plan: attributes is {given!r}; expected a mapping by name")
+    loose = {name: value for name, value in keywords.items() if name not in others}
+    return {**(given or {}), **loose}
+
+
 @dataclass(frozen=True, slots=True)
 class Subject:
     """A function of the package, a method of `factor`, or a native operation by its dotted id."""
@@ -82,8 +91,7 @@ class Subject:
         if self.is_id:
             own = ("attributes", "compute_dtype", "errors", "out")
             options = {name: value for name, value in keywords.items() if name in own}
-            if loose := {name: value for name, value in keywords.items() if name not in own}:
-                options["attributes"] = {**(options.get("attributes") or {}), **loose}
+            options["attributes"] = attributes_among(keywords, own)
             return {f"input {index}": value for index, value in enumerate(given)}, options
         signature = self._signature
         try:

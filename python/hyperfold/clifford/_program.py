@@ -9,7 +9,7 @@ from typing import Any, Self
 
 from hyperfold._context_pickle import without_extensions
 from hyperfold._pickles import check_format
-from hyperfold._plans.functions import guarded
+from hyperfold._plans.provided import ProvidedCall
 from hyperfold._plans.providers import (
     CATALOGUE,
     ExecutorProvider,
@@ -77,7 +77,13 @@ class Program:
 
     def _around_provided(self, executor: Callable[..., Any]) -> Callable[..., Any]:
         boundary = ProviderBoundary(executor, self.provider.identity, self.declaration, self.output)
-        return guarded(boundary, self.declaration.operation, self.inputs, self.setting.context)
+        return ProvidedCall(
+            boundary,
+            self.provider.identity,
+            self.declaration.operation,
+            self.inputs,
+            self.setting.context,
+        )
 
     def moved(self, dtype: Any, device: Any) -> Self:
         setting = self.setting.moved(dtype, device)

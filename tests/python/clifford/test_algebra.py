@@ -222,3 +222,31 @@ def test_an_impossible_algebra_is_refused(make, arguments, error, message):
 def test_a_mistake_is_named(call, error, message):
     with pytest.raises(error, match=message):
         call(make_algebra(3))
+
+
+def test_the_hosts_errors_use_the_plans_own_names():
+    algebra = make_algebra(3)
+    product, sandwich = algebra.plan_product(), algebra.plan_sandwich_action()
+    x = np.ones((2, 8), np.float32)
+    frozen = np.broadcast_to(x.copy(), x.shape)
+    for call, message in [
+        (lambda: product(x, x.repeat(2, 0)), r"left has shape \(2, 8\) and right has shape"),
+        (lambda: sandwich(x, x.repeat(2, 0)), r"versor has shape \(2, 8\) and input has shape"),
+        (lambda: product(x.tolist(), x.repeat(2, 0)), r"left has shape \(2, 8\) and right has"),
+        (lambda: product(x.tolist(), x, out=x[0].copy()), r"out has shape \(8,\)"),
+        (lambda: product(x, x, out=x[0].copy()), r"out has shape \(8,\)"),
+        (lambda: product(x, x, out=x.astype(float)), "out is float64"),
+        (lambda: product(x, x, out=[]), "out is a list"),
+        (lambda: product(x, x, out=frozen), "out is read-only"),
+        (lambda: product(x.copy(), x, out=x), "out overlaps right"),
+        (lambda: product.to("cuda:99"), "left is on CUDA device 99"),
+    ]:
+        with pytest.raises((TypeError, ValueError, hf.BackendError), match=f": {message}"):
+            call()
+
+
+def test_a_huge_batch_without_lanes_returns_at_once():
+    algebra = make_algebra(3)
+    nothing, x = algebra.layout(()), np.empty((2**40, 0), np.float32)
+    assert algebra.geometric_product(x, np.ones(8, np.float32), left=nothing).shape == x.shape
+    assert algebra.reverse(x, input=hf.TensorContract("float32", [0], layout=nothing)).size == 0

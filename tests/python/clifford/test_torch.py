@@ -271,3 +271,9 @@ def test_the_example_finds_the_rigid_motion(capfd):
     with torch.random.fork_rng():
         runpy.run_path(EXAMPLES / "rigid_motion.py")["main"]()
     assert "RMS residual 0.010" in capfd.readouterr().out
+
+
+def test_vectorized_autograd_is_pointed_to_torch_func():
+    product = make_algebra(2).plan_product()
+    with pytest.raises(TypeError, match=r"use torch\.func\.jacrev"):
+        torch.autograd.functional.jacobian(lambda x: product(x, x), torch.ones(4), vectorize=True)

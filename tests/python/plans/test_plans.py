@@ -208,6 +208,17 @@ def test_factors_methods_identity_and_ids(context):
     assert_same(context.plan("hyperfold.eye", out=a)(out=np.empty((4, 4))), np.eye(4))
 
 
+def test_an_operation_that_updates_its_output_needs_one(context):
+    a = np.diag([1.0, 2.0, 3.0])
+    plan = context.plan("hyperfold.correct_exponential", a)
+    for operand in (a, a.tolist()):
+        with pytest.raises(TypeError, match="out must be given"):
+            plan(operand)
+    expected = np.diag(np.exp([1.0, 2.0, 3.0]))
+    expected[0, 2] = 7
+    np.testing.assert_allclose(plan(a, out=np.full((3, 3), 7.0)), expected, rtol=1e-15)
+
+
 def test_an_operation_with_python_kernels():
     kernels = [extensions.kernel(dtype=dtype) for dtype in ("float32", "float64")]
     context = extensions.context_with(extensions.contract(), *kernels)
@@ -250,6 +261,39 @@ def test_later_changes_to_an_option_do_not_reach_the_plan(context):
     assert plan(random((6, 6)).tolist()).shape == plan.to(float)(random((6, 6))).shape == (2, 2)
 
 
+def test_tensors_and_iterators_are_frozen_as_options_too(context):
+    rcond, a = torch.tensor(0.1), torch.diag(torch.tensor([1.0, 0.25]))
+    plan = context.plan(hf.pinv, a, rcond=rcond)
+    rcond.fill_(0.5)
+    torch.testing.assert_close(plan(a), torch.diag(torch.tensor([1.0, 4.0])))
+    traced = context.plan(hf.partial_trace, np.eye(6), dims=iter([2, 3]), keep=iter([0]))
+    assert_same(pickle.loads(pickle.dumps(traced))(np.eye(6)), 3 * np.eye(2))
+
+
+def test_the_identitys_plan_fixes_its_dtype_and_keeps_no_model(context):
+    with pytest.raises(TypeError, match="out is float32 but the result is float64"):
+        context.plan(hf.eye, 2)(out=np.empty((2, 2), "float32"))
+    like = torch.zeros(1, dtype=torch.float64).expand(2**40)
+    plan, alive = context.plan(hf.eye, 2, like=like), weakref.ref(like)
+    del like
+    assert alive() is None
+    torch.testing.assert_close(plan(), torch.eye(2, dtype=torch.float64))
+    huge = np.broadcast_to(np.float32(0), 2**40)
+    assert_same(context.plan(hf.eye, 2, like=huge)(), np.eye(2, dtype="float32"))
+
+
+def test_a_huge_batch_of_empty_results_is_not_walked_but_still_fails(context):
+    empty = np.empty((2**40, 0, 0))
+    assert context.plan(hf.inv, empty)(empty).shape == hf.expm(empty).shape == empty.shape
+    no_columns = np.empty((2**40, 1, 2, 0))
+    assert hf.matmul(np.eye(2), no_columns).shape == no_columns.shape
+    stack = np.stack([np.eye(2), np.eye(2), np.zeros((2, 2))])
+    assert hf.solve(stack[:2], no_columns).shape == (2**40, 2, 2, 0)
+    with pytest.raises(hf.LinAlgError) as failure:
+        hf.solve(stack, no_columns)
+    assert failure.value.index == (0, 2)
+
+
 def test_a_pickle_holds_the_declaration_and_opens_in_another_process(tmp_path):
     context = extensions.context_with(
         extensions.contract(),
@@ -279,6 +323,7 @@ def test_a_pickle_holds_the_declaration_and_opens_in_another_process(tmp_path):
         ((hf.inv, np.eye(2)), {"out": np.eye(2)}, TypeError, "out belongs to each call"),
         ((hf.inv, np.eye(2)), {"registry": []}, TypeError, "expected an ExecutorRegistry"),
         ((hf.inv, np.eye(2)), {"resource_limits": 5}, TypeError, "expected ResourceLimits"),
+        (("hyperfold.inv", np.eye(2)), {"attributes": 5}, TypeError, "expected a mapping"),
         (("hyperfold.inverse", np.eye(2)), {}, KeyError, "no operation"),
         (("hyperfold.inv", np.eye(2)), {"speed": 1}, ValueError, 'unknown attribute "speed"'),
     ],

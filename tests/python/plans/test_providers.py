@@ -5,6 +5,7 @@ import pickle
 
 import numpy as np
 import pytest
+import torch
 
 import hyperfold as hf
 from support import assert_close, random
@@ -152,3 +153,50 @@ def test_the_scratch_limit_counts_nested_calls_and_changes_no_result():
         with pytest.raises(hf.ResourceLimitError, match=r"bytes of scratch \(max_scratch_bytes is"):
             refused()
     assert not out.any()
+
+
+def provided(function, executor, *examples):
+    provider = Provider("ours")
+    provider.build = lambda request, assessment: executor
+    return hf.default_context().plan(function, *examples, registry=DEFAULT.prepend(provider))
+
+
+@pytest.mark.parametrize(
+    ("executor", "error", "message"),
+    [
+        (lambda a: None, TypeError, "is of type NoneType; expected an array"),
+        (lambda a: (a, a), ValueError, "has 2 parts; expected 1"),
+        (lambda a: a.astype("float32"), TypeError, "is float32; expected float64"),
+        (lambda a: a[0], ValueError, r"has shape \(3, 3\); expected \(5, 3, 3\)"),
+    ],
+)
+def test_a_providers_result_is_held_to_the_contract(executor, error, message):
+    with pytest.raises(error, match=f"inv: ours's result {message}"):
+        provided(hf.inv, executor, A)(random((5, 3, 3)))
+
+
+def test_a_provided_plan_treats_its_operands_as_a_native_one_does():
+    same = provided(hf.conjugate, lambda a: a, A)(A)
+    assert not np.shares_memory(same, A)
+    np.testing.assert_array_equal(same, A)
+    assert provided(hf.det, np.linalg.det, A)(A) == np.linalg.det(A)
+
+    product = provided(hf.matmul, lambda a, b: a @ b, A, A)
+    torch.testing.assert_close(product(torch.from_numpy(A), A.tolist()), torch.from_numpy(A @ A))
+    with pytest.raises(ValueError, match=r"a has shape \(2, 3, 3\) and b has shape \(4, 3, 3\)"):
+        product(random((2, 3, 3)), random((4, 3, 3)))
+    with pytest.raises(TypeError, match="copy is 'yes'"):
+        product(A, A, copy="yes")
+
+
+def test_a_provided_plan_writes_all_of_out_or_none_and_tells_autograd():
+    values = np.zeros(3)
+    with pytest.raises(ValueError, match="out is not a writable"):
+        provided(hf.eigh, np.linalg.eigh, A)(A, out=(values, np.zeros((3, 2))))
+    assert not values.any()
+
+    saved = torch.ones(3, 3, dtype=torch.float64)
+    loss = (torch.ones_like(saved, requires_grad=True) * saved).sum()
+    provided(hf.inv, torch.linalg.inv, A)(torch.from_numpy(A), out=saved)
+    with pytest.raises(RuntimeError, match="modified by an inplace operation"):
+        loss.backward()
