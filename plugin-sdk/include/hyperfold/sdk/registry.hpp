@@ -126,7 +126,8 @@ hf_status assess(const hf_call* call, hf_assessment* assessment) noexcept {
 
 template <class Kernel>
 hf_status prepare(const hf_call* call, void** state) noexcept {
-  return guard(call->error, [&] { *state = new typename Kernel::State(Call(call)); });
+  return guard(call->error,
+               [&] { *state = std::make_unique<typename Kernel::State>(Call(call)).release(); });
 }
 
 }  // namespace detail
