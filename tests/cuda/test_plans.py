@@ -91,6 +91,17 @@ def test_a_move_to_a_device_that_cannot_be_used_is_refused(context, device, mess
             plan.to(device=device)
 
 
+@pytest.mark.parametrize("options", [{}, {"adjoint_a": True}])
+def test_a_plan_follows_its_contexts_policy_for_other_devices(options):
+    operands = to_device(A), to_device(A, 1)
+    context = hf.Context(cross_device="peer_copy")
+    plan = context.plan(hf.matmul, *operands, **options)
+    assert_close(plan(*operands).to_host(), hf.matmul(A, A, **options), n=A.shape[-1])
+    for elsewhere in (A, A), (A.tolist(), A.tolist()):
+        with pytest.raises(hf.BackendError, match="the host but the plan is for CUDA device 0"):
+            plan(*elsewhere)
+
+
 def test_a_planned_factor_and_a_failed_matrix():
     context, a, b = hf.default_context(), to_device(A), to_device(B)
     factor = context.plan(hf.lu_factor, a)(a)

@@ -37,6 +37,8 @@ class Choices {
   /// Not 0, and unlike its address never used again.
   const std::uint64_t serial;
   bool settled = false;
+  /// Once it is settled: the CUDA device that its calls run on, or -1.
+  int device = -1;
 
  private:
   std::map<Key, std::vector<Held>> held_;

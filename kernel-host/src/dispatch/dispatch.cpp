@@ -116,11 +116,13 @@ std::vector<Tensor> Dispatch::packed_outputs() const {
 [[gnu::noinline]] void Dispatch::resolve(std::span<const Tensor> outputs, bool fresh) {
   CallShape& shape = shape_ ? *shape_ : check_inputs();
   shape.bind_outputs(outputs);
-  if (const Declaration* declared = request_.declaration; declared != nullptr) {
-    check_contracts(declared->outputs, outputs);
-    if (const int device = device_of_call(); device != declared->device) {
+  if (request_.declaration != nullptr) {
+    check_contracts(request_.declaration->outputs, outputs);
+  }
+  if (const Choices* plan = request_.choices; plan != nullptr && plan->settled) {
+    if (const int device = device_of_call(); device != plan->device) {
       fail(ErrorKind::NoKernel, "the operands are on ", place_name(device), " but the plan is for ",
-           place_name(declared->device), "; move them, or move the plan with to()");
+           place_name(plan->device), "; move them, or move the plan with to()");
     }
   }
   if (request_.will_run || !fresh) {

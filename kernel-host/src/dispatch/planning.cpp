@@ -132,6 +132,7 @@ PlanState::PlanState(std::span<const PlanStep> steps, const ResourceLimits& limi
   for (const PlanStep& later : steps.subspan(1)) {
     later.settle(choices);
   }
+  choices.device = step.declaration.device;
   choices.settled = true;
 }
 

@@ -42,8 +42,8 @@ class TensorContract:
         axes = self.axes or range(-len(self.shape), 0)
         fields.assign(self, shape=tuple(self.shape), axes=tuple(axes))
 
-    def check(self, label: str, name: str, view: View) -> None:
-        """Raises unless an operand is as this says."""
+    def check(self, label: str, name: str, view: View, place: bool = True) -> None:
+        """Raises unless an operand is as this says, and with `place` is where it says too."""
         shape = view.shape
         if (not self.batched and len(shape) != len(self.shape)) or any(
             not -len(shape) <= axis < len(shape) or shape[axis] != extent
@@ -55,7 +55,7 @@ class TensorContract:
                 f"{label}: {name} is {view.dtype} but the plan is for {self.dtype}; "
                 "convert it, or move the plan with to()"
             )
-        if view.device != self.device and not view.literal:
+        if place and view.device != self.device and not view.literal:
             raise BackendError(
                 f"{label}: {name} is on {place_name(view.device)} but the plan is for "
                 f"{place_name(self.device)}; move it, or move the plan with to()"
@@ -83,8 +83,12 @@ def admit(
     operands: Sequence[Any],
     copy: bool | None,
     context: _core.Context,
+    places: bool = True,
 ) -> list[View]:
-    """Views of a call's operands, checked. Numbers and sequences take their contract's dtype."""
+    """Views of a call's operands, checked. Numbers and sequences take their contract's dtype.
+
+    A native plan leaves `places` to the host, whose policies may let operands cross devices.
+    """
     if len(operands) != len(contracts):
         raise TypeError(
             f"{label}: it was given {len(operands)} operands; the plan takes {len(contracts)}"
@@ -101,7 +105,7 @@ def admit(
             view = borrow(label, beside, copy, context)[0].converted(contract.dtype, context)
             view.literal = True
             views[index] = view
-        contract.check(label, name, view)
+        contract.check(label, name, view, places)
     return views
 
 

@@ -132,7 +132,9 @@ class RehearsedRoute:
         )
 
         def plan(*operands: Any, out: Any = None, copy: bool | None = None) -> Any:
-            return run(*admit(label, inputs, operands, copy, twin), out=out, copy=copy)
+            return run(
+                *admit(label, inputs, operands, copy, twin, places=False), out=out, copy=copy
+            )
 
         plan.__qualname__ = f"the plan of {label}"
         through = None if self._direct else (function, options, tuple(inputs.values()))

@@ -52,7 +52,7 @@ def pairwise(
                 return native(left[..., :, None, :], right[..., None, :, :], out=out, copy=copy)
             except (IndexError, ValueError):
                 pass  # Below, the error comes with the shapes that the caller knows.
-        views = admit(declaration.operation, contracts, operands, copy, context)
+        views = admit(declaration.operation, contracts, operands, copy, context, places=False)
         result_shape(declaration, [view.shape for view in views])
         return native(_with_axis(views[0], -1), _with_axis(views[1], -2), out=out, copy=copy)
 
