@@ -109,19 +109,32 @@ class Submitted {
   Execution execution_;
 };
 
+std::vector<Tensor> tensors_of(const py::list& views) {
+  std::vector<Tensor> list;
+  for (const py::handle view : views) {
+    list.push_back(view.cast<const View&>().tensor);
+  }
+  return list;
+}
+
+py::list infer(py::handle self, const std::string& operation, const py::list& inputs,
+               const py::dict& attributes) {
+  const Context& context = BoundContext::of(self.ptr()).context;
+  py::list list;
+  for (const OutputDescription& output :
+       context.infer(context.operation(operation), tensors_of(inputs),
+                     {parse_attributes(attributes.ptr())})) {
+    list.append(py::make_tuple(name_of(output.dtype), to_tuple(output.shape)));
+  }
+  return list;
+}
+
 Submitted submit(py::handle self, const std::string& operation, const py::list& inputs,
                  const py::list& outputs, const py::dict& attributes,
                  const std::optional<std::string>& compute_dtype) {
-  const auto tensors = [](const py::list& views) {
-    std::vector<Tensor> list;
-    for (const py::handle view : views) {
-      list.push_back(view.cast<const View&>().tensor);
-    }
-    return list;
-  };
   py::object views = inputs + outputs;
-  const std::vector<Tensor> read = tensors(inputs);
-  const std::vector<Tensor> written = tensors(outputs);
+  const std::vector<Tensor> read = tensors_of(inputs);
+  const std::vector<Tensor> written = tensors_of(outputs);
   const CallOptions options{parse_attributes(attributes.ptr()),
                             compute_dtype ? dtype_named(*compute_dtype) : DType::None};
   const Context& context = BoundContext::of(self.ptr()).context;
@@ -216,6 +229,7 @@ void bind_contexts(py::module_& module) {
       .def("_plugins", [](py::handle self) { return to_list(of(self).plugins()); })
       .def("_describe",
            [](py::handle self, const std::string& id) { return to_dict(of(self).describe(id)); })
+      .def("_infer", infer)
       .def("_record", record_callback)
       .def("_submit", submit)
       .def("_trace", [](py::handle self) { return of(self).trace(); })

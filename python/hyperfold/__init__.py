@@ -208,12 +208,12 @@ __all__ = [
 if not _TYPE_CHECKING:
 
     def __getattr__(name: str) -> object:
-        if name == "clifford":
-            return _import_module("hyperfold.clifford")
+        if name in ("clifford", "tasks"):
+            return _import_module(f"hyperfold.{name}")
         # Defining the record classes would take longer than all the rest of the import.
         if name not in __all__:
             raise AttributeError(f"module 'hyperfold' has no attribute {name!r}")
         return globals().setdefault(name, getattr(_import_module("hyperfold._records"), name))
 
     def __dir__() -> list[str]:
-        return sorted({*globals(), *__all__, "clifford"})
+        return sorted({*globals(), *__all__, "clifford", "tasks"})

@@ -13,6 +13,8 @@ from hyperfold._context_options import to_native
 from hyperfold._errors import Explained, PluginWarning
 
 if TYPE_CHECKING:
+    import numpy as np
+
     from hyperfold._explanation import Explanation
     from hyperfold._extension.catalogue import Catalogue
     from hyperfold._extension.description import OperationDescription
@@ -180,6 +182,7 @@ class Context(_core.Context):
         for registrar in self._registrars.values():
             registrar._sealed = True
         self._options = builder._options
+        self._open_traces: list[Trace] = []
         # Those two names are a method's and a property's.
         vars(self).update(
             item for item in self._options.items() if item[0] not in ("plugins", "resource_limits")
@@ -214,6 +217,19 @@ class Context(_core.Context):
             KeyError: The context has no such operation.
         """
         return self._catalogue.find(self, operation).description
+
+    def infer(
+        self,
+        operation: str | OperationId,
+        /,
+        *inputs: Any,
+        attributes: Mapping[str, object] | None = None,
+    ) -> tuple[tuple[np.dtype[Any] | None, tuple[int | None, ...]], ...]:
+        """Checks inputs against a contract, and gives the dtype and shape that each output needs.
+
+        An LU or eigen operand counts as its arrays. None stands for what the caller chooses.
+        """
+        return self._catalogue.find(self, operation).infer(self, inputs, attributes)
 
     def execute(
         self,
@@ -321,7 +337,7 @@ class Context(_core.Context):
         """A context manager that records each dispatch, from any thread."""
         from hyperfold._trace import Trace
 
-        return Trace(self, self._registrars)
+        return Trace(self, self._registrars, self._open_traces)
 
     def __reduce__(self) -> tuple[Any, ...]:
         from hyperfold._context_pickle import reduce

@@ -16,24 +16,41 @@ PICKLE_VERSION = 1
 _known: weakref.WeakValueDictionary[tuple[bytes, bool], Context] = weakref.WeakValueDictionary()
 
 
+def declaration_of(context: Context, extensions: bool = True) -> dict[str, Any]:
+    registrars = context._registrars if extensions else {}
+    return {
+        # A stream's address means nothing in another process.
+        "options": context._options | {"external_stream": None},
+        "plugins": [
+            (record["path"], record["fallback"])
+            for record in context._plugins()
+            if record["path"] and not record["folder"]
+        ],
+        "extensions": {
+            name: list(registrar._operations.values()) for name, registrar in registrars.items()
+        },
+    }
+
+
+def builder_from(declaration: dict[str, Any], **other_options: Any) -> ContextBuilder:
+    builder = ContextBuilder(**(declaration["options"] | other_options))
+    for path, fallback in declaration["plugins"]:
+        builder.load_plugin(path, fallback)
+    for name, operations in declaration["extensions"].items():
+        registrar = builder.extension(name)
+        for contract, kernels in operations:
+            registrar.register_operation(contract)
+            for kernel in kernels:
+                registrar.register_kernel(kernel)
+    return builder
+
+
 def reduce(context: Context, extensions: bool = True) -> tuple[Any, ...]:
     state: dict[str, Any] = {"version": PICKLE_VERSION, "token": None}
     if context is not _context._default.get(None):
-        registrars = context._registrars if extensions else {}
-        state |= {
-            "token": vars(context).setdefault("_token", os.urandom(16)),
-            # A stream's address means nothing in another process.
-            "options": context._options | {"external_stream": None},
-            "plugins": [
-                (record["path"], record["fallback"])
-                for record in context._plugins()
-                if record["path"] and not record["folder"]
-            ],
-            "extensions": {
-                name: list(registrar._operations.values()) for name, registrar in registrars.items()
-            },
-        }
-        _known[state["token"], bool(registrars)] = context
+        state |= declaration_of(context, extensions)
+        state["token"] = vars(context).setdefault("_token", os.urandom(16))
+        _known[state["token"], bool(state["extensions"])] = context
     return Context._restore, (state,)
 
 
@@ -57,15 +74,6 @@ def restore(state: dict[str, Any]) -> Context:
     key = state["token"], bool(state["extensions"])
     if (known := _known.get(key)) is not None:
         return known
-    builder = ContextBuilder(**state["options"])
-    for path, fallback in state["plugins"]:
-        builder.load_plugin(path, fallback)
-    for name, operations in state["extensions"].items():
-        registrar = builder.extension(name)
-        for contract, kernels in operations:
-            registrar.register_operation(contract)
-            for kernel in kernels:
-                registrar.register_kernel(kernel)
-    context = builder.build()
+    context = builder_from(state).build()
     vars(context)["_token"] = state["token"]
     return _known.setdefault(key, context)

@@ -16,3 +16,6 @@ Errors: TypeAlias = Literal["raise", "nan"]
 
 Trans: TypeAlias = Literal["N", "T", "C", 0, 1, 2]
 """Solve with the matrix, its transpose, or its conjugate transpose."""
+
+Inferred: TypeAlias = tuple[tuple[Any, tuple[int | None, ...]], ...]
+"""A dtype and a shape for each output, with None for what the caller chooses."""

@@ -2,11 +2,17 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping, Sequence
+from typing import Any
+
 from hyperfold import _core, _dtypes
 from hyperfold._errors import BackendError
+from hyperfold._extension import attributes
 from hyperfold._extension.bindings import Call
 from hyperfold._extension.identifiers import OperationId
 from hyperfold._extension.native_description import from_native
+from hyperfold._operands import ANY_DTYPE, borrow
+from hyperfold._types import Inferred
 
 
 class NativeOperation:
@@ -30,6 +36,21 @@ class NativeOperation:
             _compute_dtype(call),
             None,
             None,
+        )
+
+    def infer(
+        self, context: _core.Context, inputs: Sequence[Any], given: Mapping[str, object] | None
+    ) -> Inferred:
+        label = self.description.id.name
+        named = {f"input {index}": each for index, each in enumerate(inputs)}
+        views = borrow(label, named, None, context, ANY_DTYPE)
+        values = attributes.resolve(label, self.description.attributes, given)
+        return tuple(
+            (
+                None if dtype == "none" else _dtypes.numpy_dtype(dtype),
+                tuple(None if extent < 0 else extent for extent in shape),
+            )
+            for dtype, shape in context._infer(self._id, views, dict(values))
         )
 
     def submit(self, context: _core.Context, call: Call) -> _core.Execution:

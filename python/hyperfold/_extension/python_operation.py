@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 import numbers
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from types import MappingProxyType
 from typing import Any
 
@@ -18,19 +18,24 @@ from hyperfold._enums import (
     DataLocation,
     ExtensionKind,
     MatrixLayout,
+    OperandKind,
     StorageFormat,
 )
 from hyperfold._errors import BackendError, Explained, NoMatchingKernel
 from hyperfold._explanation import Explanation, RejectedKernel
-from hyperfold._extension import description
+from hyperfold._extension import attributes, description
 from hyperfold._extension.bindings import Call
 from hyperfold._extension.specs import (
     RANKS,
     BackendOperandSpec,
     Invocation,
     KernelSpec,
+    OperandSpec,
     OperationSpec,
 )
+from hyperfold._types import Inferred
+
+_PART_RANKS = {OperandKind.LU: [2, 1, 0], OperandKind.EIGEN: [1, 2]}
 
 
 class PythonOperation:
@@ -99,6 +104,32 @@ class PythonOperation:
     def execute(self, context: _core.Context, call: Call) -> None:
         self.prepare(context, call)()
 
+    def infer(
+        self, context: _core.Context, inputs: Sequence[Any], given: Mapping[str, object] | None
+    ) -> Inferred:
+        """Its contract fixes only ranks, and its kernels may agree on a dtype."""
+        label = self._contract.operation.name
+        attributes.resolve(label, self.description.attributes, given)
+        ranks = [
+            (operand, rank)
+            for operand in self._contract.operands
+            for rank in _PART_RANKS.get(operand.kind, [RANKS[operand.kind]])
+        ]
+        read = [(operand, rank) for operand, rank in ranks if not operand.role.is_output]
+        if len(inputs) != len(read):
+            raise ValueError(f"{label}: it was given {len(inputs)} inputs; expected {len(read)}")
+        for (operand, rank), value in zip(read, inputs, strict=True):
+            if len(shape := tuple(getattr(value, "shape", ()))) != rank:
+                raise _wrong_rank(label, operand, shape)
+
+        def dtype(operand: OperandSpec) -> np.dtype[Any] | None:
+            place = self._contract.operands.index(operand)
+            names = {kernel.operands[place].dtype for kernel in self._kernels}
+            is_plain = len(names) == 1 and operand.kind not in _PART_RANKS
+            return _dtypes.numpy_dtype(names.pop()) if is_plain else None
+
+        return tuple((dtype(operand), (None,) * rank) for operand, rank in ranks[len(read) :])
+
     def rehearse(self, rehearsal: _core.Context, call: Call) -> None:
         raise Explained(self._explain(call))
 
@@ -150,10 +181,7 @@ class PythonOperation:
         for operand in self._contract.operands:
             name, views = operand.role.name, call.views[operand.role]
             if len(views) == 1 and views[0].ndim != RANKS[operand.kind]:
-                raise ValueError(
-                    f"{call.label}: {name} has shape {views[0].shape}; expected one "
-                    f"{operand.kind}, since Python kernels take no batches"
-                )
+                raise _wrong_rank(call.label, operand, views[0].shape)
             for view in views if operand.role.is_output else ():
                 if view.read_only or view.overlaps_itself():
                     fault = "is read-only" if view.read_only else "has elements that overlap"
@@ -165,6 +193,13 @@ class PythonOperation:
                             "expected separate memory for each result"
                         )
             earlier += [(name, view) for view in views]
+
+
+def _wrong_rank(label: str, operand: OperandSpec, shape: tuple[int, ...]) -> ValueError:
+    return ValueError(
+        f"{label}: {operand.role.name} has shape {shape}; expected one {operand.kind}, since "
+        "Python kernels take no batches"
+    )
 
 
 def _expect_none(label: str, what: str, function: Callable[[Any], object], argument: Any) -> None:

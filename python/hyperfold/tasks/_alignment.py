@@ -1,0 +1,117 @@
+"""Choosing how an automatic task's stores are cut."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Any
+
+from hyperfold._functions.axes import normalise_axes
+from hyperfold.tasks._launch import Argument
+from hyperfold.tasks._store import Store
+from hyperfold.tasks._tiling import Point, Tiling
+
+
+class Constraints:
+    """Axes are matched from the first, so that a stack lines up with its matrices' results."""
+
+    def __init__(self, label: str) -> None:
+        self._label = label
+        self._pairs: list[tuple[Store, Store]] = []
+        self._whole: dict[Store, set[int]] = {}
+
+    def align(self, one: Store, other: Store) -> None:
+        self._pairs.append((one, other))
+
+    def broadcast(self, store: Store, axes: Any) -> None:
+        listed = tuple(axes) if isinstance(axes, Sequence) else axes
+        self._whole.setdefault(store, set()).update(normalise_axes(self._label, listed, store.ndim))
+
+    def solve(self, inputs: Sequence[Argument], outputs: Sequence[Argument]) -> list[Point]:
+        """Gives each argument that has a shape its tiling, and returns the launch's points."""
+        shaped = [each for each in (*inputs, *outputs) if not each.store.unbound]
+        mentioned = {*self._whole, *(store for pair in self._pairs for store in pair)}
+        if strangers := mentioned - {each.store for each in shaped}:
+            raise ValueError(
+                f"{self._label}: {strangers.pop().name} is aligned or broadcast, but is not one of "
+                "the task's stores"
+            )
+        free = self._free_axes([each.store for each in shaped])
+        key, cut = self._choose_key(inputs, outputs, free)
+        split = [axis for axis, count in enumerate(cut.grid) if count > 1]
+        for argument in shaped:
+            store = argument.store
+            follows = key is not None and self._follows(argument, key, split, free, inputs)
+            axes = [axis for axis in split if follows and axis in free[store]]
+            argument.tiling = Tiling(
+                tuple(cut.cuts[i] if i in axes else (0, n) for i, n in enumerate(store.shape))
+            )
+            argument.tile_of = _Follow(store.ndim, axes)
+        return list(cut.indices())
+
+    def _free_axes(self, stores: Sequence[Store]) -> dict[Store, set[int]]:
+        """Those that may be cut. Aligned stores keep whole what any of them does."""
+        free = {s: set(range(s.ndim)) - self._whole.get(s, set()) for s in stores}
+        for _ in self._pairs:
+            for one, other in self._pairs:
+                for axis in range(min(one.ndim, other.ndim)):
+                    if axis not in free[one] & free[other]:
+                        free[one].discard(axis)
+                        free[other].discard(axis)
+        for one, other in self._pairs:
+            if {i: one.shape[i] for i in free[one]} != {i: other.shape[i] for i in free[other]}:
+                raise self._misaligned(one, other)
+        return free
+
+    def _choose_key(
+        self, inputs: Sequence[Argument], outputs: Sequence[Argument], free: dict[Store, set[int]]
+    ) -> tuple[Store | None, Tiling]:
+        """The store whose tiles the others follow, cut only where every output can be too."""
+        read = [each.store for each in inputs if free[each.store]]
+        written = [o.store for o in outputs if o.reduction is None and not o.store.unbound]
+        like = [s for s in written if not read or any(s.shape == each.shape for each in read)]
+
+        def cut(store: Store) -> Tiling:
+            return store._tiling.cut_only(free[store].intersection(*(free[s] for s in written)))
+
+        key = max((*read, *like), key=lambda store: cut(store).count, default=None)
+        return key, Tiling(()) if key is None else cut(key)
+
+    def _follows(
+        self,
+        argument: Argument,
+        key: Store,
+        split: Sequence[int],
+        free: dict[Store, set[int]],
+        inputs: Sequence[Argument],
+    ) -> bool:
+        """Whether a store is cut as the key is. Otherwise each point gets all of it."""
+        store = argument.store
+        aligned = any(store in pair for pair in self._pairs)
+        if not free[store] or not split:
+            return False
+        if argument.reduction is not None and not aligned and store.shape != key.shape:
+            return False
+        # NumPy would match an input of lower rank to the last axes, so that is never assumed.
+        is_ambiguous = argument in inputs and not aligned and store.ndim != key.ndim
+        if (is_ambiguous and free[store] != free[key]) or any(
+            store.shape[axis] != key.shape[axis] for axis in split if axis in free[store]
+        ):
+            raise self._misaligned(key, store)
+        return True
+
+    def _misaligned(self, one: Store, other: Store) -> ValueError:
+        return ValueError(
+            f"{self._label}: {one.name} has shape {one.shape} and {other.name} has shape "
+            f"{other.shape}, so they cannot be aligned; use add_broadcast for the store or "
+            "the axes that differ"
+        )
+
+
+class _Follow:
+    """From a point to the tile of a store that is cut along `axes` alone."""
+
+    def __init__(self, ndim: int, axes: Sequence[int]) -> None:
+        self._ndim, self._axes = ndim, axes
+
+    def __call__(self, point: Point) -> Point:
+        return tuple(point[axis] if axis in self._axes else 0 for axis in range(self._ndim))

@@ -1,0 +1,117 @@
+"""Collecting one operation's nodes and writes, so that they take effect together or not at all."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from hyperfold._calling import integer
+from hyperfold.tasks._contents import Piece
+from hyperfold.tasks._graph import Node
+from hyperfold.tasks._jobs import Body, Fold, Job, TakeReport
+from hyperfold.tasks._mapper import Mapper
+from hyperfold.tasks._regions import Sources
+from hyperfold.tasks._tiling import Box, Point, Tiling, corner
+
+if TYPE_CHECKING:
+    from hyperfold.tasks._context import LibraryContext
+    from hyperfold.tasks._store import Store
+
+# It fixes the order of a reduction's arithmetic, so results depend on it and not on the engine.
+FOLD_RADIX = 8
+
+Shares = list[tuple[Piece, Box]]
+
+
+class Batch:
+    """Use it in a `with` block. Its reads see the stores as they were when that began."""
+
+    def __init__(self, library: LibraryContext, label: str, mapper: Mapper) -> None:
+        self._library = library
+        self._runtime = library.runtime
+        self._label = label
+        self._mapper = mapper
+        self._origin = library._origin()
+        self._traces = self._runtime._traces.open()
+        self._nodes: list[Node] = []
+        self._reports: list[Node] = []
+        self._writes: list[tuple[Store, Tiling, Mapping[Point, Piece]]] = []
+
+    def __enter__(self) -> Batch:
+        self._runtime._graph.check_open()
+        self._runtime._lock.acquire()
+        return self
+
+    def __exit__(self, failure: type[BaseException] | None, *details: object) -> None:
+        try:
+            if failure is None:
+                self._runtime._graph.launch(self._nodes)
+                for store, tiling, pieces in self._writes:
+                    store._write(tiling, pieces)
+                self._runtime._traces.expect(self._traces, self._reports)
+        finally:
+            self._runtime._lock.release()
+
+    def add(self, body: Body, sources: Sources, point: Point) -> Node:
+        job = Job(self._library._catalogue, body, self._origin, point, bool(self._traces))
+        node = Node(job, sources.nodes, self._place(job.name, point))
+        self._nodes.append(node)
+        if self._traces:
+            self._reports.append(self.report_of(node))
+        return node
+
+    def _place(self, operation: str, point: Point) -> int | None:
+        if type(self._mapper) is Mapper:
+            return None
+        count = self._runtime.num_workers
+        chosen = self._mapper.place(operation, point, count)
+        if chosen is not None and not 0 <= integer(self._label, "the worker", chosen) < count:
+            raise ValueError(
+                f"{self._label}: the mapper chose worker {chosen}; expected 0 to {count - 1}"
+            )
+        return None if chosen is None else int(chosen)
+
+    def report_of(self, node: Node) -> Node:
+        self._nodes.append(Node(TakeReport(), [node]))
+        return self._nodes[-1]
+
+    def write(self, store: Store, tiling: Tiling, pieces: Mapping[Point, Piece]) -> None:
+        self._writes.append((store, tiling, pieces))
+
+    def reduce(
+        self,
+        store: Store,
+        tiling: Tiling,
+        terms: Mapping[Point, Sequence[Shares]],
+        operation: str,
+    ) -> None:
+        """Combines each tile's terms, in order, with its old value if it has one."""
+        pieces = {}
+        for index, contributions in terms.items():
+            box = tiling.box(index)
+            old = store._shares(self._label, box, may_be_unwritten=True)
+            first = [old] if old else []
+            pieces[index] = self._fold([*first, *contributions], store.dtype, box, index, operation)
+        self.write(store, tiling, pieces)
+
+    def _fold(
+        self, terms: list[Shares], dtype: np.dtype[Any], box: Box, index: Point, operation: str
+    ) -> Piece:
+        example = np.broadcast_to(np.zeros((), dtype), [stop - start for start, stop in box])
+        context = self._library._catalogue.context()
+        inferred = list(context.infer(operation, example, example)) == [(dtype, example.shape)]
+        inferred = inferred and self._library._signature(operation).is_native
+
+        def combined(group: list[Shares]) -> Shares:
+            if len(group) == 1 and [share for _, share in group[0]] == [box]:
+                return group[0]
+            sources = Sources()
+            body = Fold(operation, [sources.region(dtype, box, term) for term in group], inferred)
+            return [(Piece(self.add(body, sources, index), 0, corner(box)), box)]
+
+        while True:
+            terms = [combined(terms[i : i + FOLD_RADIX]) for i in range(0, len(terms), FOLD_RADIX)]
+            if len(terms) == 1:
+                return terms[0][0][0]

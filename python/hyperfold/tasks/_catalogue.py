@@ -1,0 +1,144 @@
+"""A library's operations, as a declaration from which any worker builds its own context."""
+
+from __future__ import annotations
+
+import functools
+import hashlib
+import json
+import os
+import pickle
+import threading
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any
+
+import numpy as np
+
+import hyperfold
+from hyperfold import BackendError, Context, ContextBuilder, ExtensionKind
+from hyperfold._context_pickle import builder_from, declaration_of
+from hyperfold.tasks._graph import Tile
+
+# Plans for the shapes of tiles, of which a tiling has a few.
+MOST_PLANS = 512
+
+
+class Catalogue:
+    """It pickles as its declaration, which is opened only where a task runs."""
+
+    def __init__(
+        self, token: bytes, declaration: dict[str, Any] | bytes, fingerprint: tuple[str, ...]
+    ) -> None:
+        self._token = token
+        self._declaration = declaration
+        self._fingerprint = fingerprint
+        self._lock = threading.Lock()
+        self._contexts: dict[bool, Context] = {}
+        self._plans: dict[tuple[Any, ...], Callable[..., Any]] = {}
+
+    @classmethod
+    def extending(cls, base: Context, extend: Callable[[ContextBuilder], None]) -> Catalogue:
+        """All that `base` has, the kernels for tiles, and whatever `extend` adds."""
+        declaration = declaration_of(base)
+        # By name, so that a worker with a wider CPU loads the same ones and rounds alike.
+        bundled = {each.id for each in base.plugins() if each.loaded and each.folder}
+        declaration["options"]["plugins"] = sorted({*bundled, "operations", "tiles"})
+        builder = builder_from(declaration)
+        extend(builder)
+        context = builder.build()
+        catalogue = cls(os.urandom(16), declaration_of(context), _fingerprint_of(context))
+        catalogue._contexts[False] = context
+        return catalogue
+
+    def context(self, serial: bool = False) -> Context:
+        """A serial one has no threads of its own, for tasks that run beside others."""
+        with self._lock:
+            if serial not in self._contexts:
+                self._contexts[serial] = self._build(serial)
+            return self._contexts[serial]
+
+    def _build(self, serial: bool) -> Context:
+        declaration = self._declaration
+        if not isinstance(declaration, bytes):
+            return builder_from(declaration, cpu_threads=1).build()
+        try:
+            options = {"cpu_threads": 1} if serial else {}
+            context = builder_from(pickle.loads(declaration), **options).build()
+            differences = sorted(set(self._fingerprint) ^ set(_fingerprint_of(context)))
+        except Exception as error:
+            differences = [f"{type(error).__name__}: {error}"]
+        if differences:
+            raise BackendError(
+                f"this worker's catalogue differs from the client's ({'; '.join(differences)}); "
+                "install the same Hyperfold and plug-ins at the same paths on every machine, or "
+                "give the runtime a Context(plugins=...) that they all can load"
+            )
+        return context
+
+    def call(
+        self,
+        context: Context,
+        operation: str,
+        inputs: Sequence[Any],
+        attributes: Mapping[str, Any],
+        outputs: Sequence[Tile] | None = None,
+    ) -> Sequence[Tile]:
+        """Runs an operation on its views. Without `outputs` the contract must decide them."""
+        description = context.describe(operation)
+        if description.provenance.kind is ExtensionKind.PYTHON:
+            assert outputs is not None
+            roles = (operand.role for operand in description.operands)
+            bindings = dict(zip(roles, (*inputs, *outputs), strict=True))
+            context.execute(operation, bindings, attributes=attributes)
+            return outputs
+        out = None if outputs is None else tuple(outputs)
+        forms = [_form(each) for each in (*inputs, *(out or ()))]
+        key = (id(context), operation, repr(attributes), *forms)
+        if (plan := self._plans.get(key)) is None:
+            if len(self._plans) >= MOST_PLANS:
+                self._plans.clear()
+            plan = context.plan(operation, *inputs, attributes=attributes, out=out)
+            self._plans[key] = plan
+        results = plan(*inputs, out=out)
+        return [np.asarray(r) for r in (results if isinstance(results, tuple) else [results])]
+
+    @functools.cached_property
+    def _pickled(self) -> bytes:
+        if isinstance(self._declaration, bytes):
+            return self._declaration
+        import cloudpickle  # Dask brings it, and only Dask pickles a catalogue.
+
+        return bytes(cloudpickle.dumps(self._declaration))
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _received, (self._token, self._pickled, self._fingerprint)
+
+
+# A worker outlives its clients' runtimes, and keeps the latest few catalogues.
+@functools.lru_cache(maxsize=16)
+def _received(token: bytes, declaration: bytes, fingerprint: tuple[str, ...]) -> Catalogue:
+    return Catalogue(token, declaration, fingerprint)
+
+
+def _form(operand: Any) -> object:
+    return (operand.dtype, operand.shape) if isinstance(operand, np.ndarray) else type(operand)
+
+
+def _fingerprint_of(context: Context) -> tuple[str, ...]:
+    plugins = [
+        f"plug-in {each.id} {each.version}{'' if each.folder else ' ' + _digest(each.path)}"
+        for each in context.plugins()
+        if each.loaded
+    ]
+    operations = [f"operation {operation}" for operation in context.operations()]
+    return (f"Hyperfold {hyperfold.__version__}", *plugins, *operations)
+
+
+def _digest(path: os.PathLike[str]) -> str:
+    """Of a plug-in's library, whose version need not change when it is rebuilt."""
+    if os.fspath(path).lower().endswith(".json"):
+        with open(path, encoding="utf-8-sig") as manifest:
+            library = os.path.join(os.path.dirname(path), json.load(manifest)["library"])
+    else:
+        library = os.fspath(path)
+    with open(library, "rb") as file:
+        return f"built as {hashlib.file_digest(file, 'sha256').hexdigest()[:12]}"

@@ -1,0 +1,213 @@
+"""The task graph of both engines: what is unfinished, what a fence holds back, and waiting."""
+
+from __future__ import annotations
+
+import os
+import threading
+from collections import deque
+from collections.abc import Callable, Iterable, Sequence
+from typing import TYPE_CHECKING, Any, Protocol, TypeAlias
+
+import numpy as np
+
+from hyperfold.tasks._progress import progress_bar
+
+if TYPE_CHECKING:
+    from hyperfold.tasks._catalogue import Catalogue
+
+Tile: TypeAlias = np.ndarray[Any, Any]
+Finished: TypeAlias = Callable[["Node", BaseException | None], None]
+
+# How often a wait asks the engine whether it can still end.
+POLL_SECONDS = 0.1
+# A failure that is kept for a later wait keeps its task's tiles too.
+MOST_FAILURES = 16
+
+
+class Work(Protocol):
+    """Anything that a node can run. It pickles, changes no input, and may be run again."""
+
+    @property
+    def name(self) -> str:
+        """The kind of work, such as an operation's id."""
+
+    def describe(self) -> str:
+        """Which task this is and where it came from, for an error message."""
+
+    def run(self, values: Sequence[tuple[Any, ...]], worker: str, alone: bool) -> tuple[Any, ...]:
+        """`values` are its input nodes' results. It may use every thread if it is `alone`."""
+
+
+class Node:
+    """One run of some work, whose result is a tuple. That lives for as long as the node does."""
+
+    __slots__ = ("__weakref__", "done", "error", "handle", "inputs", "origins", "work", "worker")
+
+    def __init__(
+        self, work: Work | None, inputs: Sequence[Node] = (), worker: int | None = None
+    ) -> None:
+        # These two are dropped when it is done, so that earlier results can be freed.
+        self.work = work
+        self.inputs = inputs
+        self.worker = worker
+        self.done = work is None
+        self.error: BaseException | None = None
+        # These two are the engine's: the result, and any data behind it that could be lost.
+        self.handle: Any = None
+        self.origins: frozenset[Any] = frozenset()
+
+
+class Engine(Protocol):
+    """Runs nodes."""
+
+    def counts(self) -> tuple[int, int, int]:
+        """Its workers, their threads, and their CUDA devices."""
+
+    def install(self, catalogue: Catalogue) -> None:
+        """Raises unless the workers can build the same catalogue."""
+
+    def put(self, tiles: Iterable[Tile], store: str, recoverable: bool) -> list[Node]:
+        """A finished node for each tile, which is packed and which nobody will change."""
+
+    def submit(self, nodes: Sequence[Node], finished: Finished) -> None:
+        """Returns at once. Each node comes after its inputs, here or in an earlier call.
+
+        It calls `finished` once for each, from another thread. A node whose input failed fails
+        with that error.
+        """
+
+    def fetch(self, node: Node) -> tuple[Any, ...]:
+        """The result of a node that has finished well."""
+
+    def check(self) -> None:
+        """Raises if a wait by this thread might never end."""
+
+    def close(self) -> None:
+        """Abandons what has not finished. Finished nodes can still be fetched."""
+
+
+class Graph:
+    def __init__(self, engine: Engine) -> None:
+        self.engine = engine
+        self.closed = False
+        self._process = os.getpid()
+        self._changed = threading.Condition()
+        self._unfinished: set[Node] = set()
+        self._submitted = 0
+        self._finished_count = 0
+        # Launches that wait behind a fence, with None for each fence.
+        self._held: deque[Sequence[Node] | None] = deque()
+        self._awaited: list[Node] = []
+        # By message, since an engine may give each dependent node a copy.
+        self._unreported: dict[str, BaseException] = {}
+
+    def check_open(self) -> None:
+        self._check_process()
+        if self.closed:
+            raise RuntimeError("this runtime has been closed; make a new one")
+
+    def _check_process(self) -> None:
+        if os.getpid() != self._process:
+            raise RuntimeError("this runtime was made before the process forked; make a new one")
+
+    def launch(self, nodes: Sequence[Node]) -> None:
+        self.check_open()
+        with self._changed:
+            self._unfinished.update(nodes)
+            self._held.append(nodes)
+            self._release()
+
+    def fence(self) -> None:
+        self.check_open()
+        with self._changed:
+            self._held.append(None)
+            self._release()
+
+    def _release(self) -> None:
+        while self._held and (self._held[0] is not None or self._submitted == 0):
+            if nodes := self._held.popleft():
+                self._submitted += len(nodes)
+                try:
+                    self.engine.submit(nodes, self._finished)
+                except BaseException as error:
+                    for node in nodes:
+                        self._settle(node, error)
+                    if not isinstance(error, Exception):
+                        raise
+
+    def _finished(self, node: Node, error: BaseException | None) -> None:
+        with self._changed:
+            self._settle(node, error)
+            self._release()
+
+    def _settle(self, node: Node, error: BaseException | None) -> None:
+        if node.done:
+            return
+        inherited = any(each.error is not None for each in node.inputs)
+        if error is not None and not inherited and len(self._unreported) < MOST_FAILURES:
+            self._unreported[str(error)] = error
+        node.error, node.done, node.work, node.inputs = error, True, None, ()
+        self._unfinished.discard(node)
+        self._submitted -= 1
+        self._finished_count += 1
+        if node in self._awaited:
+            self._changed.notify_all()
+
+    def wait(self, nodes: Iterable[Node], progress: bool = False) -> None:
+        """Raises the error of the first that failed."""
+        for node in self.settled(nodes, progress):
+            if node.error is not None:
+                self._unreported.pop(str(node.error), None)
+                raise node.error
+
+    def wait_for_all(self, progress: bool = False) -> None:
+        """Raises the earliest failure that no wait has raised, and forgets any others."""
+        self.settled(self.unfinished(), progress)
+        with self._changed:
+            errors, self._unreported = self._unreported, {}
+        for error in errors.values():
+            raise error
+
+    def unfinished(self) -> list[Node]:
+        self._check_process()
+        with self._changed:
+            return list(self._unfinished)
+
+    def settled(self, nodes: Iterable[Node], progress: bool = False) -> list[Node]:
+        """Waits until they have all finished, well or not."""
+        nodes = list(nodes)
+        remaining = [node for node in nodes if not node.done]
+        if remaining:
+            self._check_process()
+        with progress_bar(progress, len(self._unfinished)) as show:
+            first = self._finished_count
+            while remaining:
+                self.engine.check()
+                with self._changed:
+                    if not remaining[-1].done:
+                        self._awaited.append(remaining[-1])
+                        try:
+                            self._changed.wait(POLL_SECONDS)
+                        finally:
+                            self._awaited.remove(remaining[-1])
+                while remaining and remaining[-1].done:
+                    remaining.pop()
+                show(self._finished_count - first)
+        return nodes
+
+    def result(self, node: Node) -> tuple[Any, ...]:
+        self.wait([node])
+        return self.engine.fetch(node)
+
+    def close(self) -> None:
+        """What has not finished fails."""
+        if self.closed or os.getpid() != self._process:
+            return
+        self.closed = True
+        with self._changed:
+            self._held.clear()
+            abandoned = RuntimeError("the runtime was closed before this task had run")
+            for node in list(self._unfinished):
+                self._settle(node, abandoned)
+            self._unreported.clear()
+        self.engine.close()

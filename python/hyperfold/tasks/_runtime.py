@@ -1,0 +1,185 @@
+"""The runtime: libraries, stores and one task graph, on an engine."""
+
+from __future__ import annotations
+
+import itertools
+import os
+import threading
+from collections.abc import Mapping, Sequence
+from types import MappingProxyType
+from typing import Any, Self
+
+import numpy as np
+
+from hyperfold import Context, Trace, default_context
+from hyperfold.tasks._catalogue import Catalogue
+from hyperfold.tasks._contents import Piece
+from hyperfold.tasks._context import LibraryContext
+from hyperfold.tasks._core_library import CoreLibrary
+from hyperfold.tasks._files import NpyFile
+from hyperfold.tasks._future import Future
+from hyperfold.tasks._graph import Engine, Graph
+from hyperfold.tasks._registration import Registration, name_of
+from hyperfold.tasks._store import Store
+from hyperfold.tasks._threads import ThreadEngine
+from hyperfold.tasks._tiling import corner, slices, whole
+from hyperfold.tasks._tracing import Traces
+
+
+class Runtime:
+    """Runs tasks on this process's threads or, given a `dask.distributed.Client`, on its workers.
+
+    Any number of threads may share one. Leaving its `with` block closes it.
+
+    Args:
+        client: The runtime neither starts nor closes it.
+        context: Gives every library its plug-ins and options, and this process its thread count.
+    """
+
+    def __init__(self, client: Any = None, *, context: Context | None = None) -> None:
+        if context is not None and not isinstance(context, Context):
+            raise TypeError(
+                f"Runtime: context is {context!r}; expected a hyperfold.Context or None"
+            )
+        self._context = context or default_context()
+        self._graph = Graph(_engine_for(client, self._context))
+        self._traces = Traces(self._context, self._graph)
+        # Held while stores are read or changed for a launch, and never during a wait.
+        self._lock = threading.RLock()
+        self._store_numbers = itertools.count(1)
+        self._libraries: dict[str, LibraryContext] = {}
+        with_tiles = Catalogue.extending(self._context, lambda builder: None).context()
+        self._core = self._register(CoreLibrary(with_tiles), is_core=True)
+
+    @property
+    def context(self) -> Context:
+        """The one that it was given, or the default one."""
+        return self._context
+
+    @property
+    def core_library(self) -> LibraryContext:
+        """The library "hyperfold", whose tasks are all of the context's operations."""
+        return self._core
+
+    @property
+    def libraries(self) -> Mapping[str, LibraryContext]:
+        """By name."""
+        return MappingProxyType(self._libraries)
+
+    @property
+    def num_workers(self) -> int:
+        """Threads in this process, or Dask's workers: what a mapper chooses between."""
+        return self._graph.engine.counts()[0]
+
+    @property
+    def num_cpus(self) -> int:
+        """How many tasks can run at once."""
+        return self._graph.engine.counts()[1]
+
+    @property
+    def num_omps(self) -> int:
+        """Always 0: no task runs in an OpenMP team."""
+        return 0
+
+    @property
+    def num_gpus(self) -> int:
+        """The CUDA devices that the workers can use. Tiles themselves are in host memory."""
+        return self._graph.engine.counts()[2]
+
+    def register_library(self, library: Any) -> LibraryContext:
+        """Takes a `Library`, or any object like one. If this raises, nothing was registered."""
+        return self._register(library, is_core=False)
+
+    def _register(self, descriptor: Any, is_core: bool) -> LibraryContext:
+        self._graph.check_open()
+        name = name_of(descriptor)
+        if name not in self._libraries:
+            registration = Registration(name, descriptor, self._context)
+            self._graph.engine.install(registration.catalogue)
+            library = LibraryContext(self, registration, is_core)
+            if self._libraries.setdefault(name, library) is library:
+                return library
+        raise ValueError(
+            f"register_library: {name!r} is already registered; use runtime.libraries[{name!r}]"
+        )
+
+    def create_future(self, data: Any, size: int) -> Future:
+        """A copy of the first `size` bytes of a buffer that holds a scalar."""
+        return Future(data, size)
+
+    def from_array(
+        self,
+        array: Any,
+        tile_shape: int | Sequence[int] | None = None,
+        *,
+        name: str | None = None,
+        recoverable: bool = True,
+    ) -> Store:
+        """A store with a copy of an array. A whole, read-only memory map is as for `from_npy`.
+
+        On a cluster the scheduler keeps the tiles too, so that a lost worker loses nothing. With
+        `recoverable=False` they go to the workers alone.
+        """
+        if isinstance(array, np.ma.MaskedArray) or hasattr(type(array), "todense"):
+            raise TypeError("from_array: it was given a masked or sparse array; pass a dense one")
+        file, array = NpyFile.behind(array), np.asarray(array)
+        store = self._core.create_store(array.dtype, array.shape, tile_shape=tile_shape, name=name)
+        tiling, origin = store._tiling, corner(whole(array.shape))
+        if file is not None:
+            store._write(tiling, dict.fromkeys(tiling.indices(), Piece(file, 0, origin)))
+            return store
+        boxes = {index: tiling.box(index) for index in tiling.indices()}
+        tiles = (np.array(array[slices(b, origin)], store.dtype, order="C") for b in boxes.values())
+        nodes = self._graph.engine.put(tiles, store.name, recoverable)
+        pieces = (Piece(node, 0, corner(b)) for node, b in zip(nodes, boxes.values(), strict=True))
+        store._write(tiling, dict(zip(boxes, pieces, strict=True)))
+        return store
+
+    def from_npy(
+        self,
+        path: str | os.PathLike[str],
+        tile_shape: int | Sequence[int] | None = None,
+        *,
+        name: str | None = None,
+    ) -> Store:
+        """A store whose tasks read their own tiles from a .npy file, and keep none.
+
+        Every worker must find the file at that path, and it must not change.
+        """
+        mapped = np.lib.format.open_memmap(os.path.abspath(path), mode="r")
+        return self.from_array(mapped, tile_shape, name=name or os.path.basename(path))
+
+    def wait(self, progress: bool = False) -> None:
+        """Waits for every task launched so far, and raises a failure that no wait has raised."""
+        self._graph.wait_for_all(progress)
+
+    def trace(self) -> Trace:
+        """`context.trace()`. It records the tasks launched in it, and its end waits for them."""
+        return self._context.trace()
+
+    def close(self, wait: bool = True) -> None:
+        """Refuses further launches, after waiting for the earlier ones or else abandoning them.
+
+        Finished stores can still be read. It raises no task's error.
+        """
+        try:
+            if wait and not self._graph.closed:
+                self._graph.settled(self._graph.unfinished())
+        finally:
+            self._graph.close()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, failure: type[BaseException] | None, *details: object) -> None:
+        self.close(wait=failure is None)
+
+    def __repr__(self) -> str:
+        state = "closed" if self._graph.closed else f"with libraries {list(self._libraries)}"
+        return f"<hyperfold.tasks.Runtime {state}>"
+
+
+def _engine_for(client: Any, context: Context) -> Engine:
+    if client is None:
+        return ThreadEngine(context.effective_cpu_threads)
+    raise TypeError(f"Runtime: client is {client!r}; expected a dask.distributed.Client or None")
