@@ -1,0 +1,1 @@
+hyperfold_add_builtin(tiles)

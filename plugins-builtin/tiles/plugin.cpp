@@ -1,0 +1,8 @@
+#include "tiles.hpp"
+
+HYPERFOLD_PLUGIN(registry) {
+  for (const char* operation : tiles::imports) {
+    registry.add_import(operation);
+  }
+  tiles::add_movement(registry);
+}
