@@ -2,6 +2,7 @@
 
 from hyperfold.tasks._context import LibraryContext
 from hyperfold.tasks._copies import Copy, Fill
+from hyperfold.tasks._errors import LostStoreError
 from hyperfold.tasks._future import Future
 from hyperfold.tasks._library import Library, ReductionOp, ResourceConfig
 from hyperfold.tasks._mapper import Mapper, Tunable
@@ -18,6 +19,7 @@ __all__ = [
     "Future",
     "Library",
     "LibraryContext",
+    "LostStoreError",
     "ManualTask",
     "Mapper",
     "Partition",

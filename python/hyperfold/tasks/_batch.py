@@ -63,9 +63,9 @@ class Batch:
         return node
 
     def _place(self, operation: str, point: Point) -> int | None:
-        if type(self._mapper) is Mapper:
+        # A cluster that grows with its work may have no worker yet.
+        if type(self._mapper) is Mapper or not (count := self._runtime.num_workers):
             return None
-        count = self._runtime.num_workers
         chosen = self._mapper.place(operation, point, count)
         if chosen is not None and not 0 <= integer(self._label, "the worker", chosen) < count:
             raise ValueError(

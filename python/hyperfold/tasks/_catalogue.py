@@ -7,6 +7,7 @@ import hashlib
 import json
 import os
 import pickle
+import platform
 import threading
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
@@ -68,9 +69,10 @@ class Catalogue:
             differences = [f"{type(error).__name__}: {error}"]
         if differences:
             raise BackendError(
-                f"this worker's catalogue differs from the client's ({'; '.join(differences)}); "
-                "install the same Hyperfold and plug-ins at the same paths on every machine, or "
-                "give the runtime a Context(plugins=...) that they all can load"
+                f"on {platform.node()}, a worker's catalogue differs from the client's "
+                f"({'; '.join(differences)}); install the same Hyperfold and plug-ins at the same "
+                "paths on every machine, or give the runtime a Context(plugins=...) that they all "
+                "can load"
             )
         return context
 
@@ -100,6 +102,20 @@ class Catalogue:
             self._plans[key] = plan
         results = plan(*inputs, out=out)
         return [np.asarray(r) for r in (results if isinstance(results, tuple) else [results])]
+
+    def check_pickles(self) -> None:
+        """Names any Python operation that cannot be sent to a worker."""
+        import cloudpickle
+
+        extensions = {} if isinstance(self._declaration, bytes) else self._declaration["extensions"]
+        for contract, kernels in (each for listed in extensions.values() for each in listed):
+            try:
+                cloudpickle.dumps((contract, kernels))
+            except Exception as error:
+                raise TypeError(
+                    f"{contract.operation} cannot be sent to a cluster's workers ({error}); its "
+                    "kernels and validator must pickle, with all that they refer to"
+                ) from error
 
     @functools.cached_property
     def _pickled(self) -> bytes:

@@ -7,17 +7,22 @@ earlier go on to read the old one. So a task waits only for what it reads, and c
 from __future__ import annotations
 
 from collections.abc import Iterator, Mapping
-from typing import NamedTuple
+from typing import Any, NamedTuple, Protocol
 
-from hyperfold.tasks._files import NpyFile
-from hyperfold.tasks._graph import Node
+from hyperfold.tasks._graph import Node, Tile
 from hyperfold.tasks._tiling import Box, Point, Tiling, extents, intersection
 
 
-class Piece(NamedTuple):
-    """One of a node's arrays, or a file, and the store's position of its first element."""
+class External(Protocol):
+    """An array that the runtime does not hold, such as a file's."""
 
-    source: Node | NpyFile
+    def read(self, selection: tuple[Any, ...], target: Tile) -> None: ...
+
+
+class Piece(NamedTuple):
+    """One of a node's arrays, or an external one, and the store's position of its first element."""
+
+    source: Node | External
     item: int
     origin: Point
 

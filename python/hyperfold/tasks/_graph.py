@@ -41,7 +41,17 @@ class Work(Protocol):
 class Node:
     """One run of some work, whose result is a tuple. That lives for as long as the node does."""
 
-    __slots__ = ("__weakref__", "done", "error", "handle", "inputs", "origins", "work", "worker")
+    __slots__ = (
+        "__weakref__",
+        "done",
+        "error",
+        "handle",
+        "inputs",
+        "origins",
+        "store",
+        "work",
+        "worker",
+    )
 
     def __init__(
         self, work: Work | None, inputs: Sequence[Node] = (), worker: int | None = None
@@ -52,22 +62,30 @@ class Node:
         self.worker = worker
         self.done = work is None
         self.error: BaseException | None = None
+        # The name of the first store that held its result.
+        self.store: str | None = None
         # These two are the engine's: the result, and any data behind it that could be lost.
         self.handle: Any = None
-        self.origins: frozenset[Any] = frozenset()
+        self.origins: frozenset[str] = frozenset()
 
 
 class Engine(Protocol):
     """Runs nodes."""
 
-    def counts(self) -> tuple[int, int, int]:
-        """Its workers, their threads, and their CUDA devices."""
+    def counts(self) -> tuple[int, int]:
+        """Its workers, and their threads."""
+
+    def device_count(self) -> int:
+        """Its workers' CUDA devices."""
 
     def install(self, catalogue: Catalogue) -> None:
         """Raises unless the workers can build the same catalogue."""
 
     def put(self, tiles: Iterable[Tile], store: str, recoverable: bool) -> list[Node]:
         """A finished node for each tile, which is packed and which nobody will change."""
+
+    def persist(self, array: Any, store: str) -> list[Node] | None:
+        """A finished node for each chunk of a Dask array, or None if readers must compute them."""
 
     def submit(self, nodes: Sequence[Node], finished: Finished) -> None:
         """Returns at once. Each node comes after its inputs, here or in an earlier call.

@@ -7,16 +7,15 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from hyperfold.tasks._contents import Piece
-from hyperfold.tasks._files import NpyFile
+from hyperfold.tasks._contents import External, Piece
 from hyperfold.tasks._graph import Node, Tile
 from hyperfold.tasks._tiling import Box, Shape, corner, extents, slices
 
 
 class Part(NamedTuple):
-    """A selection from a file, or from one array of an input node, and its place in the region."""
+    """A selection from an external array or an input node's, and its place in the region."""
 
-    source: int | NpyFile
+    source: int | External
     item: int
     taken: tuple[Any, ...]
     placed: tuple[Any, ...]
@@ -41,10 +40,10 @@ class Region(NamedTuple):
     def copy(self, values: Sequence[tuple[Any, ...]]) -> Tile:
         tile = np.empty(self.shape, self.dtype)
         for source, item, taken, placed in self.parts:
-            if isinstance(source, NpyFile):
-                source.read(taken, tile[placed])
-            else:
+            if isinstance(source, int):
                 tile[placed] = values[source][item][taken]
+            else:
+                source.read(taken, tile[placed])
         return tile
 
 
@@ -61,9 +60,9 @@ class Sources:
     def region(self, dtype: np.dtype[Any], box: Box, shares: Iterable[tuple[Piece, Box]]) -> Region:
         parts = tuple(
             Part(
-                source
-                if isinstance(source, NpyFile)
-                else self._slots.setdefault(source, len(self._slots)),
+                self._slots.setdefault(source, len(self._slots))
+                if isinstance(source, Node)
+                else source,
                 item,
                 slices(share, origin),
                 slices(share, corner(box)),

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import itertools
 import os
+import sys
 import threading
 from collections.abc import Mapping, Sequence
 from types import MappingProxyType
@@ -16,13 +17,14 @@ from hyperfold.tasks._catalogue import Catalogue
 from hyperfold.tasks._contents import Piece
 from hyperfold.tasks._context import LibraryContext
 from hyperfold.tasks._core_library import CoreLibrary
+from hyperfold.tasks._dask_arrays import is_dask_array, tiling_of, write_chunks
 from hyperfold.tasks._files import NpyFile
 from hyperfold.tasks._future import Future
 from hyperfold.tasks._graph import Engine, Graph
 from hyperfold.tasks._registration import Registration, name_of
-from hyperfold.tasks._store import Store
+from hyperfold.tasks._store import Store, dtype_of
 from hyperfold.tasks._threads import ThreadEngine
-from hyperfold.tasks._tiling import corner, slices, whole
+from hyperfold.tasks._tiling import Tiling, corner, slices, whole
 from hyperfold.tasks._tracing import Traces
 
 
@@ -34,15 +36,23 @@ class Runtime:
     Args:
         client: The runtime neither starts nor closes it.
         context: Gives every library its plug-ins and options, and this process its thread count.
+        cluster_timeout: After this many seconds in which a cluster has had no worker that can run,
+            or its scheduler has not answered, all that is waiting for it fails.
     """
 
-    def __init__(self, client: Any = None, *, context: Context | None = None) -> None:
+    def __init__(
+        self, client: Any = None, *, context: Context | None = None, cluster_timeout: float = 60
+    ) -> None:
         if context is not None and not isinstance(context, Context):
             raise TypeError(
                 f"Runtime: context is {context!r}; expected a hyperfold.Context or None"
             )
+        if not isinstance(cluster_timeout, int | float | np.integer | np.floating):
+            raise TypeError(f"Runtime: cluster_timeout is {cluster_timeout!r}; expected seconds")
+        if not cluster_timeout >= 1:
+            raise ValueError(f"Runtime: cluster_timeout is {cluster_timeout}; expected 1 or more")
         self._context = context or default_context()
-        self._graph = Graph(_engine_for(client, self._context))
+        self._graph = Graph(_engine_for(client, self._context, float(cluster_timeout)))
         self._traces = Traces(self._context, self._graph)
         # Held while stores are read or changed for a launch, and never during a wait.
         self._lock = threading.RLock()
@@ -84,7 +94,7 @@ class Runtime:
     @property
     def num_gpus(self) -> int:
         """The CUDA devices that the workers can use. Tiles themselves are in host memory."""
-        return self._graph.engine.counts()[2]
+        return self._graph.engine.device_count()
 
     def register_library(self, library: Any) -> LibraryContext:
         """Takes a `Library`, or any object like one. If this raises, nothing was registered."""
@@ -117,9 +127,16 @@ class Runtime:
     ) -> Store:
         """A store with a copy of an array. A whole, read-only memory map is as for `from_npy`.
 
+        A Dask array is as for `from_dask`, after it is rechunked to any `tile_shape`.
+
         On a cluster the scheduler keeps the tiles too, so that a lost worker loses nothing. With
         `recoverable=False` they go to the workers alone.
         """
+        if is_dask_array(array):
+            shape = tiling_of("from_array", array).shape
+            if tile_shape is not None:
+                array = array.rechunk(Tiling.regular("from_array", shape, tile_shape).tile_extents)
+            return self.from_dask(array, name=name)
         if isinstance(array, np.ma.MaskedArray) or hasattr(type(array), "todense"):
             raise TypeError("from_array: it was given a masked or sparse array; pass a dense one")
         file, array = NpyFile.behind(array), np.asarray(array)
@@ -148,6 +165,18 @@ class Runtime:
         """
         mapped = np.lib.format.open_memmap(os.path.abspath(path), mode="r")
         return self.from_array(mapped, tile_shape, name=name or os.path.basename(path))
+
+    def from_dask(self, array: Any, *, name: str | None = None) -> Store:
+        """A store whose tiles are a Dask array's chunks. It returns without waiting for them.
+
+        A cluster computes each chunk once, and keeps it. In this process each task computes the
+        chunks that it reads, and keeps none, so persist an array that is costly to compute.
+        """
+        self._graph.check_open()
+        tiling = tiling_of("from_dask", array)
+        store = Store(self, dtype_of("from_dask", array.dtype), tiling, name)
+        write_chunks(store, array)
+        return store
 
     def wait(self, progress: bool = False) -> None:
         """Waits for every task launched so far, and raises a failure that no wait has raised."""
@@ -179,7 +208,12 @@ class Runtime:
         return f"<hyperfold.tasks.Runtime {state}>"
 
 
-def _engine_for(client: Any, context: Context) -> Engine:
+def _engine_for(client: Any, context: Context, timeout: float) -> Engine:
     if client is None:
         return ThreadEngine(context.effective_cpu_threads)
+    # Nobody has a client unless Dask has been imported.
+    if isinstance(client, getattr(sys.modules.get("distributed"), "Client", ())):
+        from hyperfold.tasks._dask import DaskEngine
+
+        return DaskEngine(client, timeout)
     raise TypeError(f"Runtime: client is {client!r}; expected a dask.distributed.Client or None")

@@ -11,7 +11,8 @@ import numpy as np
 
 from hyperfold import _dtypes
 from hyperfold.tasks._contents import Contents, Piece, Unwritten
-from hyperfold.tasks._files import NpyFile, write_npy
+from hyperfold.tasks._dask_arrays import to_dask
+from hyperfold.tasks._files import write_npy
 from hyperfold.tasks._graph import Node, Tile
 from hyperfold.tasks._tiling import Box, Point, Shape, Tiling, corner, extents, slices, whole
 
@@ -122,6 +123,13 @@ class Store:
         """Waits, and writes a .npy file from this process, holding one tile at a time."""
         write_npy(os.fspath(path), self.dtype, self.shape, self._tiles("to_npy", progress))
 
+    def to_dask(self, progress: bool = False) -> Any:
+        """Waits, and gives a Dask array whose chunks are its present tiles, which it keeps alive.
+
+        On a cluster they stay on the workers, so compute the array with the runtime's client.
+        """
+        return to_dask(self, progress)
+
     def __array__(self, dtype: Any = None, copy: bool | None = None) -> np.ndarray[Any, Any]:
         raise TypeError(f"{self._name} is not gathered unasked; call its to_array()")
 
@@ -156,6 +164,9 @@ class Store:
         self._producers = ()
 
     def _write(self, tiling: Tiling, pieces: Mapping[Point, Piece]) -> None:
+        for source, *_ in pieces.values():
+            if isinstance(source, Node) and source.store is None:
+                source.store = self._name
         if self._contents.write(tiling, pieces):
             self._known_tiling = tiling
 
@@ -186,10 +197,10 @@ class Store:
 
         def fetched(piece: Piece, share: Box) -> tuple[tuple[Any, ...], Tile]:
             taken = slices(share, piece.origin)
-            if isinstance(piece.source, NpyFile):
-                piece.source.read(taken, tile := np.empty(extents(share), self.dtype))
-            else:
+            if isinstance(piece.source, Node):
                 tile = graph.engine.fetch(piece.source)[piece.item][taken]
+            else:
+                piece.source.read(taken, tile := np.empty(extents(share), self.dtype))
             return slices(share, corner(whole(tiling.shape))), tile
 
         return (fetched(*share) for share in shares)

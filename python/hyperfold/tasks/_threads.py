@@ -31,8 +31,11 @@ class ThreadEngine:
         self._running = 0
         self._finished: Finished | None = None
 
-    def counts(self) -> tuple[int, int, int]:
-        return self._count, self._count, cuda.device_count()
+    def counts(self) -> tuple[int, int]:
+        return self._count, self._count
+
+    def device_count(self) -> int:
+        return cuda.device_count()
 
     def install(self, catalogue: Catalogue) -> None:
         """Its workers use the catalogue itself."""
@@ -43,6 +46,9 @@ class ThreadEngine:
             nodes.append(Node(None))
             nodes[-1].handle = (tile,)
         return nodes
+
+    def persist(self, array: Any, store: str) -> None:
+        """Nothing spills in this process, so it holds no array that can be computed."""
 
     def submit(self, nodes: Sequence[Node], finished: Finished) -> None:
         with self._changed:

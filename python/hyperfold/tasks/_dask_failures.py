@@ -1,0 +1,83 @@
+"""Why a Dask future has no result, in terms of stores and tasks."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from typing import Any
+
+from distributed import KilledWorker
+
+from hyperfold import BackendError
+from hyperfold.tasks._errors import LostStoreError
+from hyperfold.tasks._graph import Node
+from hyperfold.tasks._jobs import attribute
+
+# Dask's reasons for cancelling a future, when they are that its data has gone.
+_LOST = ("already forgotten", "lost dependencies")
+_RESTARTED = "scheduler-restart"
+_DISCONNECTED = "scheduler-connection-lost"
+
+
+def first_loss(nodes: Iterable[Node]) -> BaseException | None:
+    """The error for the first of these whose result is gone, or will never come."""
+    for node in nodes:
+        if node.error is not None:
+            return node.error
+        if node.done and node.handle.cancelled():
+            return loss_of(node)
+    return None
+
+
+def loss_of(node: Node) -> BackendError:
+    """For a node that had finished, and whose future has been cancelled since."""
+    reason = _held_by(node).reason
+    store = node.store or min(node.origins, default="an intermediate result")
+    if reason == _RESTARTED:
+        how = "when the Dask scheduler restarted"
+    elif reason == _DISCONNECTED:
+        how = "with the connection to the Dask scheduler"
+    elif node.origins:
+        how = (
+            f"with a worker{'' if reason in _LOST else ', or cancelled'}, and cannot be computed "
+            f"again, since the scheduler has no copy of {', '.join(sorted(node.origins))}; it "
+            "keeps one for from_array with recoverable=True, and needs none for from_npy"
+        )
+    else:
+        how = "when its Dask futures were cancelled"
+    return LostStoreError(f"{store} was lost {how}", store)
+
+
+def cancellation_of(node: Node) -> BackendError:
+    """For a node that had not finished, and that lost no input."""
+    reason = _held_by(node).reason
+    if reason in _LOST and node.origins:
+        return loss_of(node)
+    why = {
+        _RESTARTED: "the Dask scheduler restarted",
+        _DISCONNECTED: "the connection to the Dask scheduler was lost",
+    }.get(reason, "its Dask future was cancelled")
+    return BackendError(f"a task did not finish, because {why}")
+
+
+def failure_of(node: Node) -> BaseException:
+    """For an exception that Dask holds, from this node's work or from any that it depends on."""
+    work = node.work
+    error: BaseException = _held_by(node)
+    if isinstance(error, KilledWorker):
+        own = work is not None and error.task == node.handle.key
+        task = work.describe() if work is not None and own else f"task {error.task}"
+        killed = BackendError(
+            f"{task} was on {error.allowed_failures + 1} workers as they died, the last being "
+            f"{error.last_worker.name}; its kernel may crash, or its tiles may not fit in memory"
+        )
+        killed.__cause__ = error
+        return killed
+    if work is not None and "_task_events" not in vars(error):
+        # It comes from outside a job, or Dask has had to replace it.
+        attribute(error, work.describe())
+    return error
+
+
+def _held_by(node: Node) -> Any:
+    """Its future's exception or cancellation. The public methods need a client that still works."""
+    return node.handle._state.exception
