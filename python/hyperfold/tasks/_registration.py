@@ -86,8 +86,15 @@ class Registration:
                 f"{self.name}: its {kind}s are {listed!r}; expected a list or a mapping"
             )
         items = listed.items() if isinstance(listed, Mapping) else enumerate(listed)
-        describe = self.catalogue.context().describe
-        return {self._in_range(kind, key): describe(name).id.canonical for key, name in items}
+        context = self.catalogue.context()
+        # Describing every operation takes far longer than building the context.
+        known = {operation.canonical for operation in context.operations()}
+        return {
+            self._in_range(kind, key): name
+            if isinstance(name, str) and name in known
+            else context.describe(name).id.canonical
+            for key, name in items
+        }
 
     def _in_range(self, kind: str, key: object) -> int:
         number = integer(self.name, f"the {kind} id", key)
