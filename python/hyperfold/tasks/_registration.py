@@ -70,15 +70,15 @@ class Registration:
             ask(descriptor, "register_kernels", builder.extension(self.name))
 
     def _own_operations(self, path: str | None) -> list[str]:
-        """Those that its plug-in or its namespace declares, or has kernels for."""
+        """Those that its plug-in or its Python namespace declares."""
         context = self.catalogue.context()
         owners = {self.name, path and _plugin_at(context, path)}
-        return [
-            described.id.canonical
-            for described in map(context.describe, context.operations())
-            if described.provenance.id in owners
-            or any(kernel.provenance.id in owners for kernel in described.implementations)
-        ]
+        # A description takes milliseconds, and one plug-in owns the whole of a namespace.
+        owned: dict[str, bool] = {}
+        for operation in context.operations():
+            if (namespace := operation.name.rpartition(".")[0]) not in owned:
+                owned[namespace] = context.describe(operation).provenance.id in owners
+        return [o.canonical for o in context.operations() if owned[o.name.rpartition(".")[0]]]
 
     def _table(self, kind: str, listed: Any) -> dict[int, str]:
         if isinstance(listed, str):
@@ -87,18 +87,15 @@ class Registration:
             )
         items = listed.items() if isinstance(listed, Mapping) else enumerate(listed)
         context = self.catalogue.context()
-        # Describing every operation takes far longer than building the context.
-        known = {operation.canonical for operation in context.operations()}
-        return {
-            self._in_range(kind, key): name
-            if isinstance(name, str) and name in known
-            else context.describe(name).id.canonical
-            for key, name in items
-        }
+        table = {self._in_range(kind, key): OperationId.parse(name) for key, name in items}
+        for unknown in set(table.values()).difference(context.operations()):
+            context.describe(unknown)  # It raises, and suggests a name.
+        return {key: operation.canonical for key, operation in table.items()}
 
     def _in_range(self, kind: str, key: object) -> int:
         number = integer(self.name, f"the {kind} id", key)
-        if not 0 <= number < (bound := getattr(self._config, f"max_{kind}s")):
+        bound = getattr(self._config, f"max_{kind}s")
+        if not 0 <= number < bound:
             raise ValueError(
                 f"{self.name}: {kind} id {number} is out of range, since max_{kind}s is {bound} in "
                 "its ResourceConfig"
