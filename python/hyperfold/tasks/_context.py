@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import functools
+import os
 import sys
 from collections.abc import Callable, Mapping, Sequence
 from types import MappingProxyType
@@ -250,7 +251,7 @@ class LibraryContext:
         return [*(each for each in others if each is not self), self]
 
     def _origin(self) -> Origin:
-        return Origin(self.name, self.provenance, dict(self.annotation))
+        return Origin(self.name, self.provenance, dict(self.annotation), os.urandom(8))
 
     def _signature(self, operation: str) -> Signature:
         if operation not in self._signatures:

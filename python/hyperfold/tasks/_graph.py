@@ -104,6 +104,11 @@ class Engine(Protocol):
         """Abandons what has not finished. Finished nodes can still be fetched."""
 
 
+def _launch_of(error: BaseException) -> object:
+    """A job marks its own errors. An engine's have only their messages, and may be copies."""
+    return vars(error).get("_task_launch", str(error))
+
+
 class Graph:
     def __init__(self, engine: Engine) -> None:
         self.engine = engine
@@ -116,8 +121,9 @@ class Graph:
         # Launches that wait behind a fence, with None for each fence.
         self._held: deque[Sequence[Node] | None] = deque()
         self._awaited: list[Node] = []
-        # By message, since an engine may give each dependent node a copy.
-        self._unreported: dict[str, BaseException] = {}
+        # One failure for each launch that has any, until a wait raises one of that launch's.
+        self._unreported: dict[object, BaseException] = {}
+        self._reported: deque[object] = deque(maxlen=MOST_FAILURES)
 
     def check_open(self) -> None:
         self._check_process()
@@ -161,9 +167,11 @@ class Graph:
     def _settle(self, node: Node, error: BaseException | None) -> None:
         if node.done:
             return
-        inherited = any(each.error is not None for each in node.inputs)
-        if error is not None and not inherited and len(self._unreported) < MOST_FAILURES:
-            self._unreported[str(error)] = error
+        is_own = error is not None and all(each.error is None for each in node.inputs)
+        if error is not None and is_own and _launch_of(error) not in self._reported:
+            self._unreported.setdefault(_launch_of(error), error)
+            if len(self._unreported) > MOST_FAILURES:
+                self._unreported.popitem()
         node.error, node.done, node.work, node.inputs = error, True, None, ()
         self._unfinished.discard(node)
         self._submitted -= 1
@@ -175,7 +183,9 @@ class Graph:
         """Raises the error of the first that failed."""
         for node in self.settled(nodes, progress):
             if node.error is not None:
-                self._unreported.pop(str(node.error), None)
+                with self._changed:
+                    self._reported.append(launch := _launch_of(node.error))
+                    self._unreported.pop(launch, None)
                 raise node.error
 
     def wait_for_all(self, progress: bool = False) -> None:

@@ -24,6 +24,8 @@ class Origin(NamedTuple):
     library: str
     provenance: str | None
     annotations: Mapping[str, str]
+    # Tells one launch from all others.
+    token: bytes
 
 
 class Workbench(NamedTuple):
@@ -69,7 +71,7 @@ class Job:
         return self.body.operation.partition("@")[0]
 
     def describe(self) -> str:
-        library, provenance, annotations = self.origin
+        library, provenance, annotations, _ = self.origin
         notes = "".join(f", {key}={value}" for key, value in annotations.items())
         source = "" if provenance is None else f", launched from {provenance}"
         return f"task {self.name} of {library} at point {self.point}{source}{notes}"
@@ -82,7 +84,7 @@ class Job:
                 tiles = self.body.compute(Workbench(self.catalogue, context, values))
         except Exception as error:
             attribute(error, self.describe())
-            vars(error)["_task_events"] = events
+            vars(error).update(_task_events=events, _task_launch=self.origin.token)
             raise
         return (*tiles, Report([tile.shape for tile in tiles], events))
 

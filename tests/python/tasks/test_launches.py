@@ -208,6 +208,15 @@ def test_a_failure_that_nobody_reads_is_raised_once_by_a_fence(runtime, acme):
     assert_array_equal(x.to_array(), X)
 
 
+def test_a_launchs_failure_is_raised_once_however_many_points_failed(runtime, acme):
+    total = acme.create_store("float64", ())
+    task = acme.create_auto_task(TOTAL).add_input(mapped(acme, VANDAL, runtime.from_array(X, 2)))
+    task.add_reduction(total).execute()
+    with pytest.raises(ValueError, match="read-only"):
+        total.wait()
+    runtime.wait()
+
+
 def test_a_trace_has_each_tasks_worker_provenance_and_annotations(runtime, acme, tmp_path):
     x = runtime.from_array(X, 4)
     mapped(acme, ACCUMULATE, x, x)
