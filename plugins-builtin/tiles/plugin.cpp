@@ -5,4 +5,5 @@ HYPERFOLD_PLUGIN(registry) {
     registry.add_import(operation);
   }
   tiles::add_movement(registry);
+  tiles::add_steps(registry);
 }

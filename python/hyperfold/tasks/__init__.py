@@ -1,5 +1,18 @@
 """Catalogue operations as tasks over the tiles of stores, in this process or on a Dask cluster."""
 
+from hyperfold.tasks._algorithms.cholesky import cholesky, solve
+from hyperfold.tasks._algorithms.elementwise import (
+    add,
+    conjugate,
+    divide,
+    multiply,
+    scale,
+    sqrt,
+    subtract,
+)
+from hyperfold.tasks._algorithms.least_squares import LstsqStores, QRStores, lstsq, qr
+from hyperfold.tasks._algorithms.products import matmul
+from hyperfold.tasks._algorithms.reductions import norm, sum
 from hyperfold.tasks._context import LibraryContext
 from hyperfold.tasks._copies import Copy, Fill
 from hyperfold.tasks._errors import LostStoreError
@@ -20,13 +33,29 @@ __all__ = [
     "Library",
     "LibraryContext",
     "LostStoreError",
+    "LstsqStores",
     "ManualTask",
     "Mapper",
     "Partition",
+    "QRStores",
     "ReductionOp",
     "ResourceConfig",
     "Runtime",
     "Store",
     "Task",
     "Tunable",
+    "add",
+    "cholesky",
+    "conjugate",
+    "divide",
+    "lstsq",
+    "matmul",
+    "multiply",
+    "norm",
+    "qr",
+    "scale",
+    "solve",
+    "sqrt",
+    "subtract",
+    "sum",
 ]

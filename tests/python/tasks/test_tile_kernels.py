@@ -144,6 +144,37 @@ def test_an_unknown_way_to_combine():
         move("scatter", np.ones((1, 1)), [0], np.ones((1, 1)), combine=5)
 
 
+@pytest.mark.parametrize("n", [0, 5, 64, 65, 131])
+def test_the_steps_of_cholesky(n):
+    a, c = sample(np.complex128, n, 7), sample(np.complex128, n, n, seed=1)
+    assert_same(np.tril(call("update_lower", a, c)), np.tril(c - a @ a.conj().T))
+    assert_same(call("update", a, a, c, adjoint_b=1, subtract=1), c - a @ a.conj().T)
+    factor = np.tril(sample(np.complex128, 7, 7), -1) + 2j * np.eye(7)
+    assert_same(call("solve_panel", factor, a @ factor.conj().T), a)
+
+
+@pytest.mark.parametrize(
+    ("name", "shapes", "attributes", "message"),
+    [
+        ("product", [(2, 3), (3, 4)], {"adjoint_a": 1}, "the factors are 3x2 and 3x4"),
+        ("update", [(2, 3), (3, 4), (2, 5)], {}, "c is 2x5 but the product is 2x4"),
+        ("columns", [(2, 3)], {"first": 2, "count": 2}, "within a's 3 columns"),
+        ("columns", [(2, 3)], {"count": -1}, "count is -1"),
+        ("cholesky", [(2, 2)], {"first": -1}, "first is -1"),
+    ],
+)
+def test_steps_refuse_what_does_not_fit(name, shapes, attributes, message):
+    with pytest.raises(ValueError, match=message):
+        call(name, *map(np.ones, shapes), **attributes)
+
+
+def test_a_product_into_a_vector_has_one_column():
+    a, b, c = np.ones((2, 3)), np.ones(3), np.ones(2)
+    assert_same(call("update", a, b, c), c + a @ b)
+    with pytest.raises(ValueError, match="the result has shape"):
+        call("product", np.ones((2, 1)), b, adjoint_b=1)
+
+
 def test_conformance():
     (report,) = check("tiles", sizes=(0, 1, 5))
     assert report.passed, str(report)

@@ -1,0 +1,1 @@
+"""Tiled algorithms, written on the public task API."""
