@@ -26,7 +26,8 @@ from hyperfold.tasks import _dask_worker
 from hyperfold.tasks._catalogue import Catalogue
 from hyperfold.tasks._dask_connection import Connection, unreachable
 from hyperfold.tasks._dask_failures import cancellation_of, failure_of, first_loss, loss_of
-from hyperfold.tasks._graph import POLL_SECONDS, Finished, Node, Tile
+from hyperfold.tasks._errors import LostStoreError
+from hyperfold.tasks._graph import POLL_SECONDS, Finished, Node, Tile, launch_of
 
 Key = tuple[str, int]
 
@@ -40,6 +41,7 @@ _configuring = threading.Lock()
 
 @dataclasses.dataclass(slots=True)
 class _Launch:
+    token: str
     finished: Finished
     inputs: list[weakref.ref[Node]]
     # Dask cancels the whole of a graph that arrives after one of its inputs was lost.
@@ -87,19 +89,23 @@ class DaskEngine:
 
     def put(self, tiles: Iterable[Tile], store: str, recoverable: bool) -> list[Node]:
         keys = zip(itertools.repeat(f"from_array-{_token()}"), itertools.count())
-        send = self._send_to_scheduler if recoverable else self._scatter
         futures = []
         for message in _messages(tiles):
-            futures += send({next(keys): (tile,) for tile in message})
+            values = {next(keys): (tile,) for tile in message}
+            futures += self._deposit(values) if recoverable else self._scatter(values, store)
         return [_holding(future, () if recoverable else [store]) for future in futures]
 
-    def _send_to_scheduler(self, values: Mapping[Key, tuple[Tile]]) -> list[Any]:
+    def _deposit(self, values: Mapping[Key, tuple[Tile]]) -> list[Any]:
         """As part of a graph, which the scheduler keeps for as long as anything depends on it."""
         return self._send({None: {k: DataNode(k, v) for k, v in values.items()}}, list(values))
 
-    def _scatter(self, values: Mapping[Key, tuple[Tile]]) -> list[Any]:
+    def _scatter(self, values: Mapping[Key, tuple[Tile]], store: str) -> list[Any]:
         self._connection.wait_for_a_worker()
-        futures = self._connection.request(lambda: self._client.scatter(values))
+        try:
+            futures = self._connection.call(lambda: self._client.scatter(values))
+        except OSError as error:
+            message = f"{store} was lost on its way to the workers ({error}); send it again"
+            raise LostStoreError(message, store) from error
         return [futures[key] for key in values]
 
     def persist(self, array: Any, store: str) -> list[Node]:
@@ -133,7 +139,7 @@ class DaskEngine:
         for node, future in zip(sent, futures, strict=True):
             node.handle = future
         outside = {each for node in sent for each in node.inputs if each not in keys}
-        launch = _Launch(finished, [weakref.ref(each) for each in outside])
+        launch = _Launch(token, finished, [weakref.ref(each) for each in outside])
         with self._lock:
             self._pending.update((key, (node, launch)) for node, key in keys.items())
             for node, loss in refused.items():
@@ -187,7 +193,9 @@ class DaskEngine:
             found = self._pending.pop(key, None)
         if found is not None:
             node, launch = found
-            launch.finished(node, node.error or self._error_of(node, launch))
+            if (error := node.error or self._error_of(node, launch)) is not None:
+                launch_of(error, launch.token)
+            launch.finished(node, error)
 
     def _error_of(self, node: Node, launch: _Launch) -> BaseException | None:
         if node.handle.status not in ("error", "cancelled"):

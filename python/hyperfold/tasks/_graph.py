@@ -104,9 +104,9 @@ class Engine(Protocol):
         """Abandons what has not finished. Finished nodes can still be fetched."""
 
 
-def _launch_of(error: BaseException) -> object:
-    """A job marks its own errors. An engine's have only their messages, and may be copies."""
-    return vars(error).get("_task_launch", str(error))
+def launch_of(error: BaseException, default: object = None) -> object:
+    """A job marks its own errors. Any other is marked here, by default as unlike all the rest."""
+    return vars(error).setdefault("_task_launch", default or os.urandom(8))
 
 
 class Graph:
@@ -168,8 +168,8 @@ class Graph:
         if node.done:
             return
         is_own = error is not None and all(each.error is None for each in node.inputs)
-        if error is not None and is_own and _launch_of(error) not in self._reported:
-            self._unreported.setdefault(_launch_of(error), error)
+        if error is not None and is_own and launch_of(error) not in self._reported:
+            self._unreported.setdefault(launch_of(error), error)
             if len(self._unreported) > MOST_FAILURES:
                 self._unreported.popitem()
         node.error, node.done, node.work, node.inputs = error, True, None, ()
@@ -184,7 +184,7 @@ class Graph:
         for node in self.settled(nodes, progress):
             if node.error is not None:
                 with self._changed:
-                    self._reported.append(launch := _launch_of(node.error))
+                    self._reported.append(launch := launch_of(node.error))
                     self._unreported.pop(launch, None)
                 raise node.error
 
