@@ -23,7 +23,7 @@ def local_client(workers=2):
             dashboard_address=None,
             worker_dashboard_address=None,
             # The scheduler serves its health and metrics even without a dashboard.
-            scheduler_kwargs={"dashboard_address": "127.0.0.1:0", "allowed_failures": 1},
+            scheduler_kwargs={"dashboard_address": "127.0.0.1:0", "allowed_failures": 2},
             # Dask logs the failures that tests provoke.
             silence_logs=logging.CRITICAL,
         ) as cluster,

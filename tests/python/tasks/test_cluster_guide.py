@@ -1,0 +1,71 @@
+"""The out-of-core example, and the commands of docs/clusters.md."""
+
+import contextlib
+import os
+import re
+import runpy
+import signal
+import socket
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+
+from support import assert_close, run_python
+
+ROOT = Path(__file__).parents[3]
+EXAMPLE = ROOT / "examples/out_of_core_fit.py"
+
+
+def blocks(language):
+    guide = (ROOT / "docs/clusters.md").read_text()
+    return re.findall(rf"```{language}\n(.*?)```", guide, re.DOTALL)
+
+
+def test_the_examples_fit_is_numpys(client, tmp_path):
+    example = runpy.run_path(str(EXAMPLE))
+    example["write_samples"](tmp_path, 40_000)
+    design, targets = np.load(tmp_path / "design.npy"), np.load(tmp_path / "targets.npy")
+    assert design.shape == (40_000, 64)
+    expected = np.linalg.lstsq(design, targets, rcond=None)[0]
+    assert_close(example["fit"](tmp_path, client), expected, n=64)
+
+
+def test_the_example_runs_on_a_cluster_of_its_own(tmp_path):
+    result = run_python(EXAMPLE, "--rows", 40_000, "--folder", tmp_path)
+    assert (result.returncode, result.stderr) == (0, "")
+    assert "on workers of at most 400 MB each" in result.stdout
+    assert "the same bits" in result.stdout
+    assert not any(tmp_path.iterdir())
+
+
+def test_the_guides_program_runs(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    Path("guide.py").write_text("\n".join(blocks("python")))
+    result = run_python("guide.py")
+    assert (result.returncode, result.stderr) == (0, "")
+
+
+def test_the_guides_commands_start_a_cluster_and_stop_it():
+    """As written, but for a port that is free and fewer rows."""
+    with socket.create_server(("127.0.0.1", 0)) as free:
+        port = free.getsockname()[1]
+    commands = blocks("sh")[1].replace("8786", str(port)).replace(".py", ".py --rows 40000")
+    path = os.pathsep.join([str(Path(sys.executable).parent), os.environ["PATH"]])
+    with subprocess.Popen(
+        ["bash", "-c", commands],
+        cwd=ROOT,
+        env=os.environ | {"PATH": path},
+        stdout=subprocess.PIPE,
+        stderr=subprocess.STDOUT,
+        text=True,
+        start_new_session=True,
+    ) as shell:
+        try:
+            # The output ends only when every process that the commands started has.
+            output = shell.communicate(timeout=120)[0]
+        finally:
+            with contextlib.suppress(ProcessLookupError):
+                os.killpg(shell.pid, signal.SIGKILL)
+    assert "the same bits" in output, output
