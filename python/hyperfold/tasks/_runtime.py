@@ -13,6 +13,7 @@ from typing import Any, Self
 import numpy as np
 
 from hyperfold import Context, Trace, default_context
+from hyperfold.tasks._bulk import packed_copies
 from hyperfold.tasks._catalogue import Catalogue
 from hyperfold.tasks._contents import Piece
 from hyperfold.tasks._context import LibraryContext
@@ -146,7 +147,8 @@ class Runtime:
             store._write(tiling, dict.fromkeys(tiling.indices(), Piece(file, 0, origin)))
             return store
         boxes = {index: tiling.box(index) for index in tiling.indices()}
-        tiles = (np.array(array[slices(b, origin)], store.dtype, order="C") for b in boxes.values())
+        views = [array[slices(box, origin)] for box in boxes.values()]
+        tiles = packed_copies(views, store.dtype, self._context.effective_cpu_threads)
         nodes = self._graph.engine.put(tiles, store.name, recoverable)
         pieces = (Piece(node, 0, corner(b)) for node, b in zip(nodes, boxes.values(), strict=True))
         store._write(tiling, dict(zip(boxes, pieces, strict=True)))

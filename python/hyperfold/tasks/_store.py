@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any, Self
 import numpy as np
 
 from hyperfold import _dtypes
+from hyperfold.tasks import _bulk
 from hyperfold.tasks._contents import Contents, Piece, Unwritten
 from hyperfold.tasks._dask_arrays import to_dask
 from hyperfold.tasks._files import write_npy
@@ -115,8 +116,9 @@ class Store:
         """Waits, and gathers it into a new NumPy array."""
         tiles = self._tiles("to_array", progress)
         array = np.empty(self.shape, self.dtype)
+        threads = self._runtime.context.effective_cpu_threads
         for selection, tile in tiles:
-            array[selection] = tile
+            _bulk.copy(tile, array[selection], threads)
         return array
 
     def to_npy(self, path: str | os.PathLike[str], progress: bool = False) -> None:

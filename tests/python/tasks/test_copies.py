@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 from numpy.testing import assert_array_equal
 
+import hyperfold as hf
 from hyperfold import tasks
 from support import layouts, random
 
@@ -68,6 +69,19 @@ def test_any_array_comes_back_as_it_went_in(runtime):
     x = random((5, 4, 3), "float32")
     for each in [*layouts(x), x.astype(">f4")]:
         assert_array_equal(runtime.from_array(each, (2, 3, 2)).to_array(), x, strict=True)
+
+
+@pytest.mark.parametrize("dtype", ["float64", "complex64", "int32"])
+def test_large_tiles_are_copies_too(dtype):
+    x = (100 * random((1030, 801), "float32")).astype(dtype)
+    unaligned = np.frombuffer(b"." + x.tobytes(), dtype, offset=1).reshape(x.shape)
+    with tasks.Runtime(context=hf.Context(cpu_threads=2)) as runtime:
+        for each in [*layouts(x), x.astype(x.dtype.newbyteorder()), unaligned]:
+            assert_array_equal(runtime.from_array(each, (511, 700)).to_array(), x, strict=True)
+        changed = x.copy()
+        store = runtime.from_array(changed, (511, 700))
+        changed[:] = 0
+        assert_array_equal(store.to_array(), x)
 
 
 @pytest.mark.parametrize("order", ["C", "F"])
