@@ -1,6 +1,7 @@
 """The tiled algorithms, against NumPy in double precision and against identities."""
 
 import inspect
+import threading
 
 import numpy as np
 import pytest
@@ -8,6 +9,7 @@ import pytest
 import hyperfold as hf
 from hyperfold import tasks
 from support import BOUND, DTYPES, adjoint, positive_definite, random, wide
+from task_libraries import CALLBACK, mapped, python_library
 
 
 def assert_near(store, expected, dtype, terms=1, scale=None):
@@ -283,6 +285,21 @@ def test_results_are_the_same_bits_on_any_workers(runtime):
     with tasks.Runtime(context=hf.Context(cpu_threads=1)) as single:
         for found, expected in zip(everything(runtime), everything(single), strict=True):
             assert found.to_array().tobytes() == expected.to_array().tobytes()
+
+
+def test_launches_do_not_wait():
+    gate = threading.Event()
+    with tasks.Runtime() as runtime:
+        # Only a fault makes it wait that long.
+        library = runtime.register_library(python_library("gated", lambda x: gate.wait(10)))
+        mapped(library, CALLBACK, runtime.from_array([0.0]))
+        library.issue_execution_fence()
+        try:
+            results = everything(runtime)
+            assert not any(result.done() for result in results)
+        finally:
+            gate.set()
+        assert all(np.isfinite(result.to_array()).all() for result in results)
 
 
 def test_a_provenance_that_is_set_stays(runtime):
