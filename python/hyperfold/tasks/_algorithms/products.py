@@ -22,7 +22,7 @@ from hyperfold.tasks._store import Store
 # A point's coordinates: a row and a column of the result's tiles, and a step along the sum.
 ROW, COLUMN, STEP = range(3)
 # A task takes several shallow tiles at once, since joining them costs less than more tasks do.
-FULL_DEPTH = 1024
+FULL_DEPTH = 2048
 MOST_JOINED = 4
 
 
