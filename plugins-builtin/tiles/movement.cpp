@@ -239,7 +239,8 @@ void add_indirection(Registry& registry) {
 void add_movement(Registry& registry) {
   registry.add_contract({.operation = "tiles.copy",
                          .operands = {any_input("x", HF_ARRAY), elements},
-                         .infer = keep_dtype<1>});
+                         .infer = keep_dtype<1>,
+                         .note = "out has the dtype of x, and the same bits."});
   registry.add_kernels<Copy>(Everything{}, "tiles.copy", exact("1"));
   registry.add_contract({
       .operation = "tiles.fill",
