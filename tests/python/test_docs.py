@@ -12,7 +12,10 @@ ROOT = Path(__file__).parents[2]
 
 @pytest.mark.parametrize(
     "page",
-    ["README.md", "docs/algebra.md", "docs/contexts.md", "docs/extensions.md", "docs/plans.md"],
+    [
+        "README.md",
+        *(f"docs/{name}.md" for name in ["algebra", "contexts", "extensions", "plans", "tasks"]),
+    ],
 )
 def test_a_pages_examples_run_in_order(page, tmp_path, monkeypatch):
     blocks = re.findall(r"```python\n(.*?)```", (ROOT / page).read_text(), re.DOTALL)
