@@ -21,7 +21,7 @@ def write_manifest(folder, **changes):
     return folder / "sample.json"
 
 
-def build(folder, *arguments, **changes):
+def build(folder, *arguments, source="sample.c", **changes):
     """Builds the sample under a changed identity, and returns its manifest."""
     manifest = MANIFEST | changes
     macros = [f"-DHF_PLUGIN_ABI_MINOR={manifest['abi']['minor']}"]
@@ -29,5 +29,5 @@ def build(folder, *arguments, **changes):
         macros.append(f'-DHF_PLUGIN_{key.upper()}="{manifest[key]}"')
     for key in "implements", "requires", "cpu_features":
         macros.append(f'-DHF_PLUGIN_{key.upper()}="{" ".join(manifest.get(key, []))}"')
-    compile_library(folder / manifest["library"], SOURCES / "sample.c", *macros, *arguments)
+    compile_library(folder / manifest["library"], SOURCES / source, *macros, *arguments)
     return write_manifest(folder, **changes)

@@ -2,13 +2,16 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 from hyperfold._functions.axes import normalise_axes
-from hyperfold.tasks._launch import Argument
+from hyperfold.tasks._launch import Argument, Inferred
 from hyperfold.tasks._store import Store
-from hyperfold.tasks._tiling import Point, Tiling
+from hyperfold.tasks._tiling import Point, Shape, Tiling
+
+# The contract's outputs for inputs of those shapes, or None if it refuses them.
+Contract = Callable[[Mapping[Argument, Shape]], Sequence[Inferred] | None]
 
 
 class Constraints:
@@ -26,7 +29,9 @@ class Constraints:
         listed = tuple(axes) if isinstance(axes, Sequence) else axes
         self._whole.setdefault(store, set()).update(normalise_axes(self._label, listed, store.ndim))
 
-    def solve(self, inputs: Sequence[Argument], outputs: Sequence[Argument]) -> list[Point]:
+    def solve(
+        self, inputs: Sequence[Argument], outputs: Sequence[Argument], contract: Contract
+    ) -> list[Point]:
         """Gives each argument that has a shape its tiling, and returns the launch's points."""
         shaped = [each for each in (*inputs, *outputs) if not each.store.unbound]
         mentioned = {*self._whole, *(store for pair in self._pairs for store in pair)}
@@ -38,10 +43,16 @@ class Constraints:
         free = self._free_axes([each.store for each in shaped])
         key, cut = self._choose_key(inputs, outputs, free)
         split = [axis for axis, count in enumerate(cut.grid) if count > 1]
+        following = {
+            each: free[each.store]
+            for each in shaped
+            if key is not None and self._follows(each, key, split, free, inputs)
+        }
+        split = _separable(split, following, inputs, outputs, contract)
+        cut = cut.cut_only(split)
         for argument in shaped:
             store = argument.store
-            follows = key is not None and self._follows(argument, key, split, free, inputs)
-            axes = [axis for axis in split if follows and axis in free[store]]
+            axes = [axis for axis in split if axis in following.get(argument, ())]
             argument.tiling = Tiling(
                 tuple(cut.cuts[i] if i in axes else (0, n) for i, n in enumerate(store.shape))
             )
@@ -69,9 +80,12 @@ class Constraints:
         read = [each.store for each in inputs if free[each.store]]
         written = [o.store for o in outputs if o.reduction is None and not o.store.unbound]
         like = [s for s in written if not read or any(s.shape == each.shape for each in read)]
+        limits = [free[store] for store in written]
+        # A store without a shape grows along its first axis alone.
+        limits += [{0} for each in outputs if each.store.unbound]
 
         def cut(store: Store) -> Tiling:
-            return store._tiling.cut_only(free[store].intersection(*(free[s] for s in written)))
+            return store._tiling.cut_only(free[store].intersection(*limits))
 
         key = max((*read, *like), key=lambda store: cut(store).count, default=None)
         return key, Tiling(()) if key is None else cut(key)
@@ -93,7 +107,7 @@ class Constraints:
             return False
         # NumPy would match an input of lower rank to the last axes, so that is never assumed.
         is_ambiguous = argument in inputs and not aligned and store.ndim != key.ndim
-        if (is_ambiguous and free[store] != free[key]) or any(
+        if is_ambiguous or any(
             store.shape[axis] != key.shape[axis] for axis in split if axis in free[store]
         ):
             raise self._misaligned(key, store)
@@ -103,8 +117,40 @@ class Constraints:
         return ValueError(
             f"{self._label}: {one.name} has shape {one.shape} and {other.name} has shape "
             f"{other.shape}, so they cannot be aligned; use add_broadcast for the store or "
-            "the axes that differ"
+            "the axes that differ, and add_alignment for inputs of different ranks"
         )
+
+
+def _separable(
+    split: list[int],
+    following: Mapping[Argument, set[int]],
+    inputs: Sequence[Argument],
+    outputs: Sequence[Argument],
+    contract: Contract,
+) -> list[int]:
+    """Leaves out the axes that the contract ties to others, as a product's or a transpose's.
+
+    Square tiles of square stores would fit such a contract by chance. Stores that are all twice as
+    long along that one axis do not.
+    """
+
+    def fits(doubled: int | None) -> bool:
+        def shape(each: Argument) -> Shape:
+            grows = doubled in following.get(each, ())
+            return tuple(
+                2 * n if grows and axis == doubled else n for axis, n in enumerate(each.store.shape)
+            )
+
+        results = contract({each: shape(each) for each in inputs})
+        return results is not None and all(
+            len(wanted) == each.store.ndim
+            and all(n in (None, given) for n, given in zip(wanted, shape(each), strict=True))
+            for each, (_, wanted) in zip(outputs, results, strict=False)
+            if each in following
+        )
+
+    # A task that fits no whole stores can only be meant for their tiles.
+    return [axis for axis in split if fits(axis)] if split and fits(None) else split
 
 
 class _Follow:

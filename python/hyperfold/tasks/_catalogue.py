@@ -15,7 +15,7 @@ from typing import Any
 import numpy as np
 
 import hyperfold
-from hyperfold import BackendError, Context, ContextBuilder, ExtensionKind
+from hyperfold import BackendError, Context, ContextBuilder, ExtensionKind, _core, _dtypes
 from hyperfold._context_pickle import builder_from, declaration_of
 from hyperfold.tasks._graph import Tile
 
@@ -93,6 +93,13 @@ class Catalogue:
             context.execute(operation, bindings, attributes=attributes)
             return outputs
         out = None if outputs is None else tuple(outputs)
+        if _plan_would_round(inputs):
+            label, given = description.id.name, dict(attributes) or None
+            return _tiles(
+                _core.call(
+                    label, operation, tuple(inputs), given, out, None, context, None, None, None
+                )
+            )
         forms = [_form(each) for each in (*inputs, *(out or ()))]
         key = (id(context), operation, repr(attributes), *forms)
         if (plan := self._plans.get(key)) is None:
@@ -100,8 +107,7 @@ class Catalogue:
                 self._plans.clear()
             plan = context.plan(operation, *inputs, attributes=attributes, out=out)
             self._plans[key] = plan
-        results = plan(*inputs, out=out)
-        return [np.asarray(r) for r in (results if isinstance(results, tuple) else [results])]
+        return _tiles(plan(*inputs, out=out))
 
     def check_pickles(self) -> None:
         """Names any Python operation that cannot be sent to a worker."""
@@ -133,6 +139,18 @@ class Catalogue:
 @functools.lru_cache(maxsize=16)
 def _received(token: bytes, declaration: bytes, fingerprint: tuple[str, ...]) -> Catalogue:
     return Catalogue(token, declaration, fingerprint)
+
+
+def _plan_would_round(inputs: Sequence[Any]) -> bool:
+    """Beside halves a call keeps a plain number in single precision, and a plan does not."""
+    dtypes = [_dtypes.name_of(each.dtype) for each in inputs if hasattr(each, "dtype")]
+    return len(dtypes) < len(inputs) and any(
+        name in _dtypes.FLOATING and _dtypes.default_compute(name) != name for name in dtypes
+    )
+
+
+def _tiles(results: Any) -> list[Tile]:
+    return [np.asarray(each) for each in (results if isinstance(results, tuple) else [results])]
 
 
 def _form(operand: Any) -> object:

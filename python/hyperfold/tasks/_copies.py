@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 
-from hyperfold import OperandRole
+from hyperfold import OperandRole, _dtypes
 from hyperfold.tasks._batch import Batch
 from hyperfold.tasks._contents import Piece
 from hyperfold.tasks._future import scalar
@@ -255,6 +255,9 @@ def _check(
         raise TypeError(
             f"copy: {source.name} is {source.dtype} but {target.name} is {target.dtype}"
         )
+    orders = (ReductionOp.MINIMUM.value, ReductionOp.MAXIMUM.value)
+    if reduction in orders and _dtypes.name_of(target.dtype).startswith("complex"):
+        raise TypeError(f"copy: {target.name} is {target.dtype}, which has no minimum or maximum")
     if (gather or scatter) and not (source.ndim and target.ndim):
         raise ValueError("copy: a store with no axes has no rows to gather or scatter")
     read = (gather[0].size, *source.shape[1:]) if gather else source.shape

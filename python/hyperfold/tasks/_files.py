@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import mmap
 import os
 from collections.abc import Iterable
@@ -33,6 +34,8 @@ class NpyFile:
             return None
         if array.filename is None or not os.path.exists(path := os.fspath(array.filename)):
             return None
+        if _is_unlinked(array.ctypes.data):
+            return None
         by_columns = not array.flags.c_contiguous
         return cls(path, array.dtype, array.shape, array.offset, by_columns, _stamp(path))
 
@@ -43,6 +46,17 @@ class NpyFile:
         target[...] = np.memmap(self.path, self.dtype, "r", self.offset, self.shape, order)[
             selection
         ]
+
+
+def _is_unlinked(address: int) -> bool:
+    """Whether the file that is mapped there has lost its name, which another may now have."""
+    with contextlib.suppress(OSError), open("/proc/self/maps", "rb") as maps:
+        for line in maps:
+            if line.endswith(b" (deleted)\n"):
+                start, stop = (int(each, 16) for each in line.split()[0].split(b"-"))
+                if start <= address < stop:
+                    return True
+    return False
 
 
 def _stamp(path: str) -> tuple[int, int]:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import dataclasses
+import itertools
 from collections import defaultdict
 from collections.abc import Callable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any
@@ -83,6 +84,12 @@ class _Launch:
         self._has_counts = views > len(outputs)
         if len({id(output.store) for output in outputs}) < len(outputs):
             raise ValueError(f"{self._label}: one store is given for two of its outputs")
+        for output in outputs:
+            if (output.tiling is None or output.capacity) and not output.store.unbound:
+                raise ValueError(
+                    f"{self._label}: another task has given {output.store.name} a shape since it "
+                    "was added to this one"
+                )
 
     def add(self, batch: Batch, point: Point) -> tuple[Node, Sequence[Output]]:
         sources = Sources()
@@ -162,7 +169,11 @@ class _Launch:
         self, argument: Argument, point: Point, wanted: tuple[int | None, ...]
     ) -> Shape:
         capacity = argument.capacity(point) if argument.capacity else ()
-        shape = (*capacity, *wanted[len(capacity) :])
+        # The contract comes first, since one capacity need not suit a ragged tile too.
+        shape = tuple(
+            given if decided is None else decided
+            for decided, given in itertools.zip_longest(wanted, capacity)
+        )
         if None in shape:
             raise ValueError(
                 f"{self._label}: the operation does not say how large its result is, and "

@@ -165,7 +165,12 @@ class Runtime:
 
         Every worker must find the file at that path, and it must not change.
         """
-        mapped = np.lib.format.open_memmap(os.path.abspath(path), mode="r")
+        try:
+            mapped = np.lib.format.open_memmap(os.path.abspath(path), mode="r")
+        except ValueError as error:
+            raise ValueError(
+                f"from_npy: {path} is no whole .npy file of numbers: {error}"
+            ) from None
         return self.from_array(mapped, tile_shape, name=name or os.path.basename(path))
 
     def from_dask(self, array: Any, *, name: str | None = None) -> Store:

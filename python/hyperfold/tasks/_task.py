@@ -4,18 +4,20 @@ from __future__ import annotations
 
 import itertools
 import math
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any, Self, TypeAlias
+
+import numpy as np
 
 from hyperfold._calling import integer
 from hyperfold.tasks._alignment import Constraints
 from hyperfold.tasks._future import Future, scalar
-from hyperfold.tasks._launch import Argument, launch
+from hyperfold.tasks._launch import Argument, Inferred, launch
 from hyperfold.tasks._library import ReductionOp
 from hyperfold.tasks._mapper import Mapper
 from hyperfold.tasks._signature import Signature
 from hyperfold.tasks._store import Partition, Store, dtype_of, own_store
-from hyperfold.tasks._tiling import Point, Tiling, check_tile_count, shape_of
+from hyperfold.tasks._tiling import Point, Shape, Tiling, check_tile_count, shape_of
 
 if TYPE_CHECKING:
     from hyperfold.tasks._context import LibraryContext
@@ -59,6 +61,8 @@ class Task:
             raise TypeError(f"{self._label}: {value.name} is a store; pass it to add_input")
         if isinstance(value, Iterable) and getattr(value, "ndim", 1) > 0:
             value = tuple(integer(self._label, "a scalar's item", each) for each in value)
+        elif dtype is None and isinstance(value, np.integer) and value.dtype not in ("i4", "i8"):
+            value = int(value)
         elif dtype is not None or hasattr(value, "dtype"):
             value = scalar(self._label, value, dtype_of(self._label, dtype or value.dtype))
         if name is None:
@@ -72,14 +76,14 @@ class Task:
         if self._executed:
             raise RuntimeError(f"{self._label}: this task has been executed; create another")
         inputs, attributes = self._sort_scalars()
-        points = self._points()
+        points = self._points(inputs, attributes)
         launch(
             self._library, self._signature, self._mapper, points, inputs, attributes, self._outputs
         )
         self._executed = True
         self._inputs, self._outputs = [], []
 
-    def _points(self) -> Sequence[Point]:
+    def _points(self, inputs: Sequence[Any], attributes: Mapping[str, Any]) -> Sequence[Point]:
         """Also gives each argument its tiling."""
         raise NotImplementedError
 
@@ -98,6 +102,11 @@ class Task:
                 f"{self._label}: it was given {len(self._inputs)} inputs and scalars; the "
                 f"operation has {signature.input_count} inputs, and these attributes: "
                 f"{', '.join(unnamed) or 'none'}"
+            )
+        if any(isinstance(each, tuple) for each in inputs):
+            raise TypeError(
+                f"{self._label}: a sequence was given in an input's place, and can only be an "
+                "attribute; pass a store to add_input"
             )
         given = dict(zip(unnamed, left, strict=False)) | self._named
         return inputs, {k: v.item() if hasattr(v, "item") else v for k, v in given.items()}
@@ -128,7 +137,7 @@ class AutoTask(Task):
     """A task whose stores the runtime cuts, following the tiles of its most finely tiled input.
 
     Each point runs the operation on its own tiles. So broadcast any axis that the operation must
-    see whole, such as the columns of a product's left factor.
+    see whole: the runtime knows only what the shapes in its contract show.
     """
 
     def __init__(self, library: LibraryContext, signature: Signature, mapper: Mapper) -> None:
@@ -166,9 +175,21 @@ class AutoTask(Task):
         self._constraints.broadcast(self._argument(store, True).store, axes)
         return self
 
-    def _points(self) -> Sequence[Point]:
-        inputs = [each for each in self._inputs if isinstance(each, Argument)]
-        return self._constraints.solve(inputs, self._outputs)
+    def _points(self, inputs: Sequence[Any], attributes: Mapping[str, Any]) -> Sequence[Point]:
+        def contract(shapes: Mapping[Argument, Shape]) -> Sequence[Inferred] | None:
+            try:
+                examples = [
+                    np.broadcast_to(np.zeros((), x.store.dtype), shapes[x])
+                    if isinstance(x, Argument)
+                    else x
+                    for x in inputs
+                ]
+                return self._library.context.infer(self.operation, *examples, attributes=attributes)
+            except ValueError:
+                return None
+
+        stores = [each for each in inputs if isinstance(each, Argument)]
+        return self._constraints.solve(stores, self._outputs, contract)
 
 
 class ManualTask(Task):
@@ -236,7 +257,7 @@ class ManualTask(Task):
             argument.tile_of = lambda point: origin
         return argument
 
-    def _points(self) -> Sequence[Point]:
+    def _points(self, inputs: Sequence[Any], attributes: Mapping[str, Any]) -> Sequence[Point]:
         if self._domain is not None:
             return self._domain
         return _points_of(self._label, self._first_grid or ())

@@ -51,6 +51,11 @@ def _level(
     points: Sequence[tuple[int, ...]] = list(groups.indices())
     example = np.broadcast_to(np.zeros((), store.dtype), extents(groups.box(points[0])))
     dtype, shape = library._catalogue.context().infer(signature.operation, example)[0]
+    if len(shape) not in (0, store.ndim):
+        raise ValueError(
+            f"tree_reduce: {signature.label} turns rows of shape {example.shape} into {shape}, "
+            "which are not rows for it to take again; expected a number, or as many axes"
+        )
     dtype = store.dtype if dtype is None else dtype
     # Numbers are rows to the next level, but the last is a number.
     is_number = shape == () and len(points) == 1

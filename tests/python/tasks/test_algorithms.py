@@ -142,6 +142,17 @@ def test_numbers_promote_as_in_a_direct_call(runtime, number):
     assert_near(tasks.add(store, number), wide(x) + number, expected.dtype)
 
 
+def test_a_number_beside_halves_is_not_rounded_to_half(runtime):
+    x = np.array([0, 2**-10, 0.3], "float16")
+    store = runtime.from_array(x, 2)
+    for found, expected in [
+        (tasks.scale(store, 1e5), wide(x) * 1e5),
+        (tasks.divide(tasks.scale(store, 2**-10), 2.0**-27), wide(x * 2**-10) * 2**27),
+        (tasks.subtract(0.3001, store), np.float32(0.3001) - wide(x)),
+    ]:
+        assert found.to_array().tolist() == expected.real.astype("float16").tolist()
+
+
 @pytest.mark.parametrize("name", ["sqrt", "conjugate"])
 def test_unary_operations(runtime, name):
     x = random((5, 4), "complex128")
