@@ -63,7 +63,8 @@ class Declaration:
             else View.without_data(shape, dtype, self.device)
             for name, (dtype, shape, literal) in self.operands.items()
         }
-        return borrow(self.subject.operation, named, None, self.context)
+        dtypes = ANY_DTYPE if self.subject.is_id else _dtypes.FLOATING
+        return borrow(self.subject.operation, named, None, self.context, dtypes)
 
 
 class FunctionPlan(PlannedOperation):

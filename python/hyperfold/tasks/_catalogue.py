@@ -15,12 +15,17 @@ from typing import Any
 import numpy as np
 
 import hyperfold
-from hyperfold import BackendError, Context, ContextBuilder, ExtensionKind, _core, _dtypes
+from hyperfold import BackendError, Context, ContextBuilder, ExtensionKind
 from hyperfold._context_pickle import builder_from, declaration_of
 from hyperfold.tasks._graph import Tile
 
 # Plans for the shapes of tiles, of which a tiling has a few.
 MOST_PLANS = 512
+# These keep a plain number beside halves in single precision, where a call by id would round it.
+_ARITHMETIC: dict[str, Callable[..., Any]] = {
+    f"hyperfold.{name}@1": getattr(hyperfold, name)
+    for name in ("add", "subtract", "multiply", "divide", "scale")
+}
 
 
 class Catalogue:
@@ -93,13 +98,8 @@ class Catalogue:
             context.execute(operation, bindings, attributes=attributes)
             return outputs
         out = None if outputs is None else tuple(outputs)
-        if _plan_would_round(inputs):
-            label, given = description.id.name, dict(attributes) or None
-            return _tiles(
-                _core.call(
-                    label, operation, tuple(inputs), given, out, None, context, None, None, None
-                )
-            )
+        if operation in _ARITHMETIC and not all(isinstance(x, np.ndarray) for x in inputs):
+            return _tiles(_ARITHMETIC[operation](*inputs, out=out, context=context))
         forms = [_form(each) for each in (*inputs, *(out or ()))]
         key = (id(context), operation, repr(attributes), *forms)
         if (plan := self._plans.get(key)) is None:
@@ -139,14 +139,6 @@ class Catalogue:
 @functools.lru_cache(maxsize=16)
 def _received(token: bytes, declaration: bytes, fingerprint: tuple[str, ...]) -> Catalogue:
     return Catalogue(token, declaration, fingerprint)
-
-
-def _plan_would_round(inputs: Sequence[Any]) -> bool:
-    """Beside halves a call keeps a plain number in single precision, and a plan does not."""
-    dtypes = [_dtypes.name_of(each.dtype) for each in inputs if hasattr(each, "dtype")]
-    return len(dtypes) < len(inputs) and any(
-        name in _dtypes.FLOATING and _dtypes.default_compute(name) != name for name in dtypes
-    )
 
 
 def _tiles(results: Any) -> list[Tile]:

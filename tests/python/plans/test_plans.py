@@ -171,6 +171,14 @@ def test_numbers_take_the_plans_dtype(context, dtype):
     np.testing.assert_array_equal(arrays(x, 1), x + x.dtype.type(1), strict=True)
 
 
+def test_a_plan_by_id_reads_a_number_alike_after_pickling(context):
+    x = random(5, "float16")
+    plan = context.plan("hyperfold.scale", x, 0.1)
+    restored = pickle.loads(pickle.dumps(plan))
+    assert restored.inputs == plan.inputs
+    assert_same(restored(x, 0.1), plan(x, 0.1))
+
+
 def test_failures_are_reported_as_planned(context):
     stack = np.stack([np.eye(2), np.zeros((2, 2))])
     with pytest.raises(hf.LinAlgError) as failure:
