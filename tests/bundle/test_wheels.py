@@ -93,9 +93,14 @@ def metadata(wheel):
     return email.message_from_bytes(text)
 
 
-def requirements(wheel):
+def requirements(wheel, extra=""):
+    """What installing it brings, with one extra or none."""
     found = map(Requirement, metadata(wheel).get_all("Requires-Dist"))
-    return {requirement.name: requirement.specifier for requirement in found}
+    return {
+        requirement.name: requirement.specifier
+        for requirement in found
+        if requirement.marker is None or requirement.marker.evaluate({"extra": extra})
+    }
 
 
 def test_the_plugin_is_in_the_bundle_alone(runtime, bundle):
@@ -129,6 +134,7 @@ def test_the_wheels_carry_the_notices_of_what_is_inside_them(runtime, bundle):
 
 def test_the_bundle_needs_its_own_runtime_and_agrees_with_pytorch(runtime, bundle):
     assert requirements(runtime).keys() == {"numpy"}
+    assert requirements(runtime, "distributed").keys() == {"numpy", "dask", "tqdm"}
     version, needed = metadata(runtime)["Version"], requirements(bundle)
     assert metadata(bundle)["Version"] == version
     for plugin in "cuda", "cuda-clifford":
