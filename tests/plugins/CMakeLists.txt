@@ -9,3 +9,7 @@ foreach(fault IN ITEMS none halfway create)
 endforeach()
 target_compile_definitions(sample-halfway PRIVATE "FAULT=kernels[1].run=NULL")
 target_compile_definitions(sample-create PRIVATE "FAULT=licensed=0")
+
+# The Python tests build their own copy. This gives the compiler's and clang-tidy's checks to it.
+hyperfold_add_plugin(sample-sized MANIFEST sample.json SOURCES sized.c
+  OUTPUT_DIRECTORY "${test_plugin_directory}/sized")
