@@ -63,8 +63,7 @@ class Declaration:
             else View.without_data(shape, dtype, self.device)
             for name, (dtype, shape, literal) in self.operands.items()
         }
-        dtypes = ANY_DTYPE if self.subject.is_id else _dtypes.FLOATING
-        return borrow(self.subject.operation, named, None, self.context, dtypes)
+        return borrow(self.subject.operation, named, None, self.context, self.subject.dtypes)
 
 
 class FunctionPlan(PlannedOperation):
@@ -185,7 +184,7 @@ def plan_function(
 ) -> FunctionPlan:
     label = subject.operation
     operands, options = subject.sort_arguments(given, keywords)
-    views = borrow(label, operands, None, context, ANY_DTYPE if subject.is_id else _dtypes.FLOATING)
+    views = borrow(label, operands, None, context, subject.dtypes)
     out = options.pop("out", None)
     named = {f"out[{i}]": each for i, each in enumerate(out if isinstance(out, tuple) else [out])}
     outputs = [] if out is None else borrow(label, named, None, context, ANY_DTYPE)

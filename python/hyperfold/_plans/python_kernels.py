@@ -62,8 +62,7 @@ def _bind(
             f"{operation.description.id.name}: it was given {len(operands)} operands and "
             f"{len(results)} in out; expected {inputs} and {len(roles) - inputs}"
         )
-    ordered = sorted(roles, key=lambda role: role.is_output)
-    bindings = dict(zip(ordered, (*operands, *results), strict=True))
+    bindings = dict(zip(roles, (*operands, *results), strict=True))
     return bind(context, operation.description, bindings, None, attributes, False)
 
 

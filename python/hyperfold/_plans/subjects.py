@@ -11,8 +11,10 @@ from typing import Any
 import hyperfold
 from hyperfold import _core
 from hyperfold._core import View
+from hyperfold._dtypes import FLOATING
 from hyperfold._functions.axes import normalise_axes
 from hyperfold._functions.factor import Factor
+from hyperfold._operands import ANY_DTYPE
 from hyperfold._plans.contracts import TensorContract
 from hyperfold._plans.native import call_operation
 
@@ -56,6 +58,11 @@ class Subject:
     @property
     def is_id(self) -> bool:
         return "." in self.name
+
+    @property
+    def dtypes(self) -> tuple[str, ...]:
+        """Those that its operands may have."""
+        return ANY_DTYPE if self.is_id else FLOATING
 
     @property
     def function(self) -> Callable[..., Any]:

@@ -12,8 +12,8 @@ from hyperfold.tasks._contents import Piece
 from hyperfold.tasks._graph import Node
 from hyperfold.tasks._jobs import Body, Fold, Job, TakeReport
 from hyperfold.tasks._mapper import Mapper
-from hyperfold.tasks._regions import Sources
-from hyperfold.tasks._tiling import Box, Point, Tiling, corner
+from hyperfold.tasks._regions import Sources, stand_in
+from hyperfold.tasks._tiling import Box, Point, Tiling, corner, extents
 
 if TYPE_CHECKING:
     from hyperfold.tasks._context import LibraryContext
@@ -99,7 +99,7 @@ class Batch:
     def _fold(
         self, terms: list[Shares], dtype: np.dtype[Any], box: Box, index: Point, operation: str
     ) -> Piece:
-        example = np.broadcast_to(np.zeros((), dtype), [stop - start for start, stop in box])
+        example = stand_in(dtype, extents(box))
         context = self._library._catalogue.context()
         inferred = list(context.infer(operation, example, example)) == [(dtype, example.shape)]
         inferred = inferred and self._library._signature(operation).is_native

@@ -16,7 +16,7 @@ from hyperfold.tasks._graph import Node
 from hyperfold.tasks._jobs import Call, Output
 from hyperfold.tasks._library import ReductionOp
 from hyperfold.tasks._mapper import Mapper
-from hyperfold.tasks._regions import Region, Sources
+from hyperfold.tasks._regions import Region, Sources, stand_in
 from hyperfold.tasks._signature import Signature
 from hyperfold.tasks._store import Store
 from hyperfold.tasks._tiling import Box, Point, Shape, Tiling, corner, extents
@@ -124,10 +124,7 @@ class _Launch:
     def _infer(self, inputs: Sequence[Any]) -> Sequence[Inferred]:
         shapes = tuple(each.shape for each in inputs if isinstance(each, Region))
         if shapes not in self._inferred:
-            examples = [
-                np.broadcast_to(np.zeros((), x.dtype), x.shape) if isinstance(x, Region) else x
-                for x in inputs
-            ]
+            examples = [stand_in(x.dtype, x.shape) if isinstance(x, Region) else x for x in inputs]
             self._inferred[shapes] = self._context.infer(
                 self._signature.operation, *examples, attributes=self._attributes
             )

@@ -12,6 +12,11 @@ from hyperfold.tasks._graph import Node, Tile
 from hyperfold.tasks._tiling import Box, Shape, corner, extents, slices
 
 
+def stand_in(dtype: np.dtype[Any], shape: Shape) -> Tile:
+    """An array that takes no memory, for asking a contract what it would make of one."""
+    return np.broadcast_to(np.zeros((), dtype), shape)
+
+
 class Part(NamedTuple):
     """A selection from an external array or an input node's, and its place in the region."""
 

@@ -15,6 +15,7 @@ from hyperfold.tasks._future import Future, scalar
 from hyperfold.tasks._launch import Argument, Inferred, launch
 from hyperfold.tasks._library import ReductionOp
 from hyperfold.tasks._mapper import Mapper
+from hyperfold.tasks._regions import stand_in
 from hyperfold.tasks._signature import Signature
 from hyperfold.tasks._store import Partition, Store, dtype_of, own_store
 from hyperfold.tasks._tiling import Point, Shape, Tiling, check_tile_count, shape_of
@@ -179,9 +180,7 @@ class AutoTask(Task):
         def contract(shapes: Mapping[Argument, Shape]) -> Sequence[Inferred] | None:
             try:
                 examples = [
-                    np.broadcast_to(np.zeros((), x.store.dtype), shapes[x])
-                    if isinstance(x, Argument)
-                    else x
+                    stand_in(x.store.dtype, shapes[x]) if isinstance(x, Argument) else x
                     for x in inputs
                 ]
                 return self._library.context.infer(self.operation, *examples, attributes=attributes)

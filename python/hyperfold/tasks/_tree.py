@@ -5,10 +5,9 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
-import numpy as np
-
 from hyperfold.tasks._launch import Argument, launch
 from hyperfold.tasks._mapper import Mapper
+from hyperfold.tasks._regions import stand_in
 from hyperfold.tasks._signature import Signature
 from hyperfold.tasks._store import Store
 from hyperfold.tasks._tiling import Shape, Tiling, extents, whole
@@ -49,7 +48,7 @@ def _level(
     capacity: Shape | None,
 ) -> Store:
     points: Sequence[tuple[int, ...]] = list(groups.indices())
-    example = np.broadcast_to(np.zeros((), store.dtype), extents(groups.box(points[0])))
+    example = stand_in(store.dtype, extents(groups.box(points[0])))
     dtype, shape = library._catalogue.context().infer(signature.operation, example)[0]
     if len(shape) not in (0, store.ndim):
         raise ValueError(

@@ -15,6 +15,7 @@ from hyperfold.tasks._algorithms.launching import (
     own_tiles,
     points_of,
 )
+from hyperfold.tasks._regions import stand_in
 from hyperfold.tasks._store import Store
 
 Operand: TypeAlias = "Store | complex | np.number[Any]"
@@ -71,7 +72,7 @@ def _apply(label: str, **operands: Any) -> Store:
     check_stores(label, **stores)
     library = next(iter(stores.values())).runtime.core_library
     examples = [
-        np.broadcast_to(np.zeros((), each.dtype), each.shape) if name in stores else each
+        stand_in(each.dtype, each.shape) if name in stores else each
         for name, each in values.items()
     ]
     ((dtype, inferred),) = library.context.infer(f"hyperfold.{label}", *examples)

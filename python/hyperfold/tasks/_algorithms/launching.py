@@ -13,10 +13,10 @@ import numpy as np
 from hyperfold import _dtypes
 from hyperfold.tasks._scopes import Annotation
 from hyperfold.tasks._store import Partition, Store, own_store
+from hyperfold.tasks._tiling import Point
 
 P = ParamSpec("P")
 R = TypeVar("R")
-Point = tuple[int, ...]
 
 
 def algorithm(function: Callable[P, R]) -> Callable[P, R]:
