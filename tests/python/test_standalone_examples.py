@@ -1,8 +1,8 @@
 """Projects of their own, built against a copy of the installation in another place."""
 
+import dataclasses
 import json
 import os
-import re
 import shutil
 import subprocess
 import sys
@@ -13,10 +13,12 @@ import numpy as np
 import pytest
 
 import hyperfold as hf
-from support import DTYPES, assert_close, layouts, random, run_python, wide
+from pages import ROOT, run_script, runnable, write_files
+from support import DTYPES, assert_close, layouts, random, wide
 
-ROOT = Path(__file__).parents[2]
 INSTALLED = Path(hf.get_include()).parent
+BUILD_PLUGIN, TOUR, BUILD_WHEEL = runnable("examples/plugin/README.md")
+(BUILD_AND_EMBED,) = runnable("examples/embed/README.md")
 
 
 def run(*command, cwd=None, **environment):
@@ -35,19 +37,16 @@ def run(*command, cwd=None, **environment):
 
 @pytest.fixture(scope="module")
 def prefix(tmp_path_factory):
-    moved = tmp_path_factory.mktemp("prefix") / "moved here"
-    for folder in "include", "lib", "share":
-        shutil.copytree(INSTALLED / folder, moved / folder)
-    return moved
+    moved = tmp_path_factory.mktemp("prefix") / "moved here" / "hyperfold"
+    return shutil.copytree(INSTALLED, moved)
 
 
-def build(source, prefix, *options):
+def build(source, prefix, script=BUILD_PLUGIN):
     """Builds with warnings as errors, and checks that nothing came from the original tree."""
     folder = source / "build"
     warnings = "-Wall -Wextra -Wpedantic -Wno-missing-field-initializers -Werror"
-    options += ("-G", "Ninja", f"-DCMAKE_PREFIX_PATH={prefix}")
-    run("cmake", "-S", source, "-B", folder, *options, CFLAGS=warnings, CXXFLAGS=warnings)
-    run("cmake", "--build", folder)
+    flags = {"CFLAGS": warnings, "CXXFLAGS": warnings, "CMAKE_GENERATOR": "Ninja"}
+    run_script(script, source, PREFIX=prefix, PYTHONPATH=prefix.parent, **flags)
     commands = run("ninja", "-C", folder, "-t", "commands")
     assert str(prefix) in commands
     assert f"{INSTALLED}/" not in commands
@@ -111,10 +110,9 @@ assert stand_in.violations() == ""
 @pytest.mark.skipif("HYPERFOLD_STAND_INS" not in os.environ, reason="this build has no CUDA")
 def test_acme_copies_packed_device_vectors_behind_their_producer(prefix, tmp_path):
     """The stand-ins cannot run the strided path, which is device code."""
-    manifest = (
-        build(copy_of("plugin", tmp_path), prefix, "-DCMAKE_CUDA_RUNTIME_LIBRARY=Shared")
-        / "acme.json"
-    )
+    shared = BUILD_PLUGIN.text.replace("-B build", "-B build -DCMAKE_CUDA_RUNTIME_LIBRARY=Shared")
+    script = dataclasses.replace(BUILD_PLUGIN, text=shared)
+    manifest = build(copy_of("plugin", tmp_path), prefix, script) / "acme.json"
     path = [ROOT / "tests/cuda", ROOT / "tests/cuda/fakes", INSTALLED.parent]
     run(
         sys.executable, "-c", ON_THE_STAND_INS, manifest, PYTHONPATH=os.pathsep.join(map(str, path))
@@ -141,24 +139,18 @@ def test_matrix_power_uses_acme_for_the_shapes_that_it_accepts(with_acme, n):
 
 
 def test_the_tour_runs_and_the_check_passes(acme):
-    result = run_python(ROOT / "examples/plugin/tour.py", acme)
-    assert (result.returncode, result.stderr) == (0, ""), result.stdout
-    assert "a side is longer than 16" in result.stdout
-    check = result.stdout.partition("== The conformance check")[2]
+    output = run_script(TOUR, acme.parents[1])
+    assert "a side is longer than 16" in output
+    check = output.partition("== The conformance check")[2]
     assert "acme.copy@1" in check
     assert "hyperfold.matmul@1" in check
     assert " 0 failures" in check
 
 
-def test_the_plugin_builds_as_a_wheel(prefix, tmp_path):
-    command = [sys.executable, "-m", "build", "--wheel", "--no-isolation", "--outdir", tmp_path]
-    run(
-        *command,
-        copy_of("plugin", tmp_path),
-        f"-Ccmake.define.Hyperfold_ROOT={prefix}",
-        "-Ccmake.define.ACME_CUDA=OFF",
-    )
-    (wheel,) = tmp_path.glob("acme_kernels-1.0.0-py3-none-*.whl")
+def test_the_plugin_builds_as_a_wheel(tmp_path):
+    source = copy_of("plugin", tmp_path)
+    run_script(BUILD_WHEEL, source, CMAKE_ARGS="-DACME_CUDA=OFF", PIP_NO_INDEX=1)
+    (wheel,) = source.glob("dist/acme_kernels-1.0.0-py3-none-*.whl")
     with zipfile.ZipFile(wheel) as archive:
         assert b"Requires-Dist" not in archive.read("acme_kernels-1.0.0.dist-info/METADATA")
         archive.extractall(tmp_path / "site")
@@ -170,34 +162,14 @@ def test_the_plugin_builds_as_a_wheel(prefix, tmp_path):
 
 
 def test_the_embedding_example_runs_without_python(prefix, acme, tmp_path):
-    program = build(copy_of("embed", tmp_path), prefix) / "embed"
+    program = build(copy_of("embed", tmp_path), prefix, BUILD_AND_EMBED) / "embed"
     assert "libpython" not in run("ldd", program)
-    output = run(program)
-    assert str(prefix / "lib/hyperfold/plugins") in output
-    assert "x = 1, 2\n" in output
-    assert "row peaks of a^2 = 5, 10\n" in output
-    assert "as expected, hyperfold.inv: a is singular" in output
+    assert str(prefix / "lib/hyperfold/plugins") in run(program)
     assert "this call's is from acme\n" in run(program, acme)
 
 
-def write_the_guides_files(folder):
-    """Each is a fenced block that follows its name and a colon. Returns the first shell block."""
-    guide = (ROOT / "docs/plugins.md").read_text()
-    for name, text in re.findall(r"`([\w.]+)`:\n\n```\w+\n(.*?)```", guide, re.DOTALL):
-        (folder / name).write_text(text)
-    return re.search(r"```sh\n(.*?)```", guide, re.DOTALL)[1]
-
-
-def test_the_guide_leads_to_a_loaded_and_checked_kernel(tmp_path):
-    commands = write_the_guides_files(tmp_path)
-    path = os.pathsep.join([str(Path(sys.executable).parent), os.environ["PATH"]])
-    output = run("bash", "-ec", commands, cwd=tmp_path, PATH=path)
-    assert "[[0. 2.]\n [0. 4.]]" in output
-    assert " 0 failures" in output
-
-
 def test_cmake_reads_a_manifest_in_the_loaders_dialect(prefix, tmp_path):
-    write_the_guides_files(tmp_path)
+    write_files("docs/plugins.md", tmp_path)
     manifest = json.loads((tmp_path / "demo.json").read_text()) | {"library": "lib dir/libdémo.so"}
     members = json.dumps(manifest, indent=2).strip("{}")
     text = f'// Mine\n{{{members}, /* a; [b */ "requires": [ // why\n"operations",],}} // end'

@@ -2,25 +2,19 @@
 
 import contextlib
 import os
-import re
 import runpy
 import signal
 import socket
 import subprocess
-import sys
 from pathlib import Path
 
 import numpy as np
 
+from pages import ROOT, runnable, shell_environment
 from support import assert_close, run_python
 
-ROOT = Path(__file__).parents[3]
 EXAMPLE = ROOT / "examples/out_of_core_fit.py"
-
-
-def blocks(language):
-    guide = (ROOT / "docs/clusters.md").read_text()
-    return re.findall(rf"```{language}\n(.*?)```", guide, re.DOTALL)
+PROGRAM, COMMANDS = runnable("docs/clusters.md")
 
 
 def assert_ran(result):
@@ -48,7 +42,7 @@ def test_the_example_runs_on_a_cluster_of_its_own(tmp_path):
 
 def test_the_guides_program_runs(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    Path("guide.py").write_text("\n".join(blocks("python")))
+    Path("guide.py").write_text(PROGRAM.text)
     assert_ran(run_python("guide.py"))
 
 
@@ -56,12 +50,11 @@ def test_the_guides_commands_start_a_cluster_and_stop_it():
     """As written, but for a port that is free and fewer rows."""
     with socket.create_server(("127.0.0.1", 0)) as free:
         port = free.getsockname()[1]
-    commands = blocks("sh")[1].replace("8786", str(port)).replace(".py", ".py --rows 40000")
-    path = os.pathsep.join([str(Path(sys.executable).parent), os.environ["PATH"]])
+    commands = COMMANDS.text.replace("8786", str(port)).replace(".py", ".py --rows 40000")
     with subprocess.Popen(
         ["bash", "-c", commands],
         cwd=ROOT,
-        env=os.environ | {"PATH": path},
+        env=shell_environment(),
         stdout=subprocess.PIPE,
         stderr=subprocess.STDOUT,
         text=True,
