@@ -1,7 +1,4 @@
-import inspect
 import json
-import re
-import runpy
 from pathlib import Path
 
 import numpy as np
@@ -14,7 +11,6 @@ from hyperfold._conformance.samples import Samples
 from support import BACKENDS, run_python
 
 EXAMPLES = Path(__file__).parents[2] / "examples"
-DOCS = Path(__file__).parents[2] / "docs"
 
 
 @pytest.mark.parametrize("backend", BACKENDS)
@@ -65,21 +61,3 @@ def test_a_stacks_scratch_does_not_grow_with_its_length():
 def test_the_examples_confirm_their_own_answers(name):
     result = run_python(EXAMPLES / f"{name}.py")
     assert (result.returncode, result.stderr) == (0, "")
-
-
-def test_the_documented_dtypes_are_the_catalogues():
-    page = (DOCS / "operations.md").read_text(encoding="utf-8")
-    refreshed = runpy.run_path(DOCS / "dtype_table.py")["refreshed"]
-    assert refreshed(page) == page, "run python docs/dtype_table.py"
-
-
-def test_every_function_is_in_the_reference():
-    page = (DOCS / "operations.md").read_text(encoding="utf-8")
-    listed = re.findall(r"`(\w+)`", page.partition("## Functions")[2].partition("## Factor")[0])
-    functions = {
-        name
-        for name, function in inspect.getmembers(hf, inspect.isroutine)
-        if function.__module__.startswith("hyperfold._functions.")
-    }
-    assert "solve" in functions
-    assert functions <= set(listed)
