@@ -66,9 +66,12 @@ from hyperfold._functions.solvers import (
     solve_triangular,
 )
 from hyperfold._installation import available_backends, build_info, get_cmake_dir, get_include
+from hyperfold._pickles import _restore as _restore
+from hyperfold._public import publish as _publish
 
 if _TYPE_CHECKING:
     from hyperfold import clifford as clifford
+    from hyperfold import tasks as tasks
     from hyperfold._records import *
 
 __version__: str = _VERSION
@@ -204,6 +207,8 @@ __all__ = [
     "unpack_complex32",
     "vector_equal",
 ]
+
+_publish(globals())
 
 if not _TYPE_CHECKING:
 

@@ -3,12 +3,8 @@
 from __future__ import annotations
 
 import functools
-import numbers
-import operator
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from typing import Any, Literal, ParamSpec, TypeVar, cast
-
-import numpy as np
 
 from hyperfold import _core
 
@@ -96,71 +92,7 @@ def aliases(**names: str) -> Callable[[Callable[P, R]], Callable[P, R]]:
                 kwargs[names[theirs]] = kwargs.pop(theirs)
             return body(*args, **kwargs)
 
+        vars(translated)["_aliases"] = names
         return translated
 
     return decorate
-
-
-def _shown(value: object) -> str:
-    """An array's own text would bury the message."""
-    shape = getattr(value, "shape", ())
-    return f"an array of shape {tuple(shape)}" if shape else repr(value)
-
-
-def _unwrapped(value: Any) -> Any:
-    """The Python number in a NumPy scalar, or in an array or tensor with no axes."""
-    return value.item() if getattr(value, "ndim", None) == 0 and hasattr(value, "item") else value
-
-
-def flag(label: str, argument: str, value: object) -> bool:
-    """An option that is on or off. None and integers count by their truth."""
-    if value is None or isinstance(value, (int, np.bool_, np.integer)):
-        return bool(value)
-    raise TypeError(f"{label}: {argument} is {_shown(value)}; expected True or False")
-
-
-def integer(label: str, argument: str, value: object) -> int:
-    """An option that counts or numbers something, which a truth value does not."""
-    if type(value) is int:
-        return value
-    plain = _unwrapped(value)
-    if isinstance(plain, bool) or hasattr(plain, "shape") or not hasattr(plain, "__index__"):
-        raise TypeError(f"{label}: {argument} is {_shown(value)}; expected an integer")
-    return operator.index(plain)
-
-
-def number(label: str, argument: str, value: object) -> float:
-    """An option that is one real number."""
-    if type(value) is float:
-        return value
-    plain = _unwrapped(value)
-    if not isinstance(plain, numbers.Real):
-        raise TypeError(f"{label}: {argument} is {_shown(value)}; expected a real number")
-    try:
-        return float(plain)
-    except OverflowError:
-        raise ValueError(f"{label}: {argument} is too large for float64") from None
-
-
-def tolerance(label: str, argument: str, value: object) -> float:
-    """Contracts spell "the default" as a negative number."""
-    if value is None:
-        return -1.0
-    limit = number(label, argument, value)
-    if not limit >= 0:
-        raise ValueError(f"{label}: {argument} is {value}; expected 0 or more")
-    return limit
-
-
-def choice(label: str, argument: str, value: object, options: Mapping[Any, R]) -> R:
-    """What `options` maps an option's value to."""
-    if not isinstance(value, (str, numbers.Real, type(None))) or value not in options:
-        raise ValueError(
-            f"{label}: {argument} is {_shown(value)}; "
-            f"expected one of {', '.join(map(repr, options))}"
-        )
-    return options[value]
-
-
-def trans_code(label: str, trans: object) -> int:
-    return choice(label, "trans", trans, {"N": 0, "T": 1, "C": 2, 0: 0, 1: 1, 2: 2})

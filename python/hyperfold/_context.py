@@ -5,10 +5,11 @@ from __future__ import annotations
 import functools
 import os
 import warnings
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any, Literal, Self
 
 from hyperfold import _core
+from hyperfold._arguments import is_list
 from hyperfold._context_options import to_native
 from hyperfold._errors import Explained, PluginWarning
 
@@ -29,6 +30,9 @@ if TYPE_CHECKING:
     from hyperfold._types import DType
 
 Placement = Literal["disabled", "auto", "strict"]
+
+# Each plug-in's latest path by its id, for the pickles that name an older one.
+_loaded_from: dict[str, str] = {}
 
 
 def _warn_of_lost_plugins(records: list[dict[str, Any]]) -> None:
@@ -61,7 +65,7 @@ class ContextBuilder:
         self._options = defaults | context_options
         self._registrars: dict[str, ExtensionRegistrar] = {}
         for name in ("cuda_devices", "plugins"):
-            if isinstance(self._options[name], list | set | Iterator):
+            if is_list(self._options[name]) and not isinstance(self._options[name], tuple):
                 self._options[name] = list(self._options[name])
         native = to_native(self._options)
         self._native: _core.Builder | None = _core.Builder(native)
@@ -82,6 +86,8 @@ class ContextBuilder:
         if "\0" in os.fsdecode(path):
             raise ValueError(f"load_plugin: path is {path!r}; expected one with no NUL in it")
         self._open().load_plugin(os.fspath(path), bool(fallback))
+        given = (each for each in self._open().plugins() if each["path"] and not each["folder"])
+        _loaded_from.update((each["id"], each["path"]) for each in given)
         return self
 
     def extension(self, id: str) -> ExtensionRegistrar:
@@ -131,8 +137,6 @@ class Context(_core.Context):
         plugins: The bundled plug-ins to load, by folder name or id. None is all that fit.
         resource_limits: The budget for every call, and for plans that are given no other.
     """
-
-    __module__ = "hyperfold"
 
     cpu_threads: int
     parallel_work_threshold: int
@@ -272,7 +276,7 @@ class Context(_core.Context):
         from hyperfold._plugins import PluginRecord
 
         return tuple(
-            PluginRecord.from_native(record)
+            PluginRecord._from_native(record)
             for record in self._plugins()
             if record["id"] not in self._registrars
         )
@@ -299,7 +303,7 @@ class Context(_core.Context):
                 rehearsal.execute(function, *operands, **options)
         except Explained as explained:
             (found,) = explained.args
-            return found if isinstance(found, Explanation) else Explanation.from_native(found)
+            return found if isinstance(found, Explanation) else Explanation._from_native(found)
         raise TypeError(
             f"explain: {function!r} returned without dispatching an operation in the context that "
             "it was given, so there is nothing to explain"
@@ -343,13 +347,6 @@ class Context(_core.Context):
         from hyperfold._context_pickle import reduce
 
         return reduce(self)
-
-    @classmethod
-    def _restore(cls, state: dict[str, Any]) -> Context:
-        """Pickles name this, since its path will not move."""
-        from hyperfold._context_pickle import restore
-
-        return restore(state)
 
     def __copy__(self) -> Self:
         return self

@@ -2,9 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping
-from numbers import Integral
+from collections.abc import Mapping
 from typing import Any
+
+from hyperfold._arguments import in_range, is_list
+
+_INT32 = 2**31 - 1
+_ADDRESS = 2**64 - 1
 
 # In the order of the host's enumerations.
 _PLACEMENTS = ("disabled", "auto", "strict")
@@ -14,19 +18,6 @@ _POLICIES = {
     "scheduling": ("auto", "first_input", "preferred"),
     "cross_device": ("reject", "peer_copy", "staged_host"),
 }
-
-
-def _integer(name: str, value: Any, least: int = 0, bits: int = 63) -> int:
-    if isinstance(value, bool) or not isinstance(value, Integral):
-        raise TypeError(f"{name} is {value!r}; expected an integer, {least} or more")
-    if not least <= int(value) < 2**bits:
-        raise ValueError(f"{name} is {value}; expected an integer from {least} to 2**{bits} - 1")
-    return int(value)
-
-
-def _is_list(value: object) -> bool:
-    is_scalar = isinstance(value, (str, bytes)) or getattr(value, "ndim", 1) == 0
-    return isinstance(value, Iterable) and not is_scalar
 
 
 def _policy(name: str, value: object) -> int:
@@ -40,7 +31,7 @@ def _policy(name: str, value: object) -> int:
 def _plugins(plugins: Any) -> list[str] | None:
     if plugins is None:
         return None
-    names: list[Any] = list(plugins) if _is_list(plugins) else [None]
+    names: list[Any] = list(plugins) if is_list(plugins) else [None]
     if not all(isinstance(name, str) for name in names):
         raise TypeError(
             f'plugins is {plugins!r}; expected a list of names, such as ["operations", '
@@ -52,10 +43,10 @@ def _plugins(plugins: Any) -> list[str] | None:
 def _devices(devices: Any) -> list[int]:
     if devices is None:
         return []
-    listed = list(devices) if _is_list(devices) else [devices]
+    listed = list(devices) if is_list(devices) else [devices]
     if not listed:
         raise ValueError("cuda_devices is empty; expected at least one device id, or None")
-    return [_integer("a device id in cuda_devices", device, bits=31) for device in listed]
+    return [in_range("a device id in cuda_devices", device, most=_INT32) for device in listed]
 
 
 def _limits(limits: object) -> object:
@@ -70,14 +61,16 @@ def to_native(options: Mapping[str, Any]) -> dict[str, Any]:
     """All of a context's options, as the bindings take them."""
     stream = options["external_stream"]
     return {
-        "cpu_threads": _integer("cpu_threads", options["cpu_threads"]),
-        "parallel_work_threshold": _integer(
+        "cpu_threads": in_range("cpu_threads", options["cpu_threads"]),
+        "parallel_work_threshold": in_range(
             "parallel_work_threshold", options["parallel_work_threshold"]
         ),
         "plugins": _plugins(options["plugins"]),
         "cuda_devices": _devices(options["cuda_devices"]),
-        "stream_pool_size": _integer("stream_pool_size", options["stream_pool_size"], 2, bits=31),
-        "external_stream": None if stream is None else _integer("external_stream", stream, bits=64),
+        "stream_pool_size": in_range("stream_pool_size", options["stream_pool_size"], 2, _INT32),
+        "external_stream": None
+        if stream is None
+        else in_range("external_stream", stream, 0, _ADDRESS),
         "resource_limits": _limits(options["resource_limits"]),
         **{name: _policy(name, options[name]) for name in _POLICIES},
     }

@@ -11,6 +11,8 @@ import numpy as np
 from hyperfold import _dtypes
 from hyperfold._core import View
 from hyperfold._errors import HyperfoldError
+from hyperfold._pickles import Reduced, State, stored
+from hyperfold._public import public
 
 DLPACK_CUDA = 2
 
@@ -23,7 +25,6 @@ class DeviceArray:
     """
 
     __slots__ = ("_context", "_view", "_writer")
-    __module__ = "hyperfold.cuda"
 
     def __init__(self, view: View, context: Any) -> None:
         self._view = view
@@ -39,14 +40,17 @@ class DeviceArray:
 
     @property
     def shape(self) -> tuple[int, ...]:
+        """Each axis's extent."""
         return self._view.shape
 
     @property
     def ndim(self) -> int:
+        """The number of axes."""
         return self._view.ndim
 
     @property
     def dtype(self) -> np.dtype[Any]:
+        """Of its elements, as NumPy spells it."""
         return _dtypes.numpy_dtype(self._view.dtype)
 
     @property
@@ -94,10 +98,17 @@ class DeviceArray:
     def __complex__(self) -> complex:
         return complex(self.to_host())
 
-    def __reduce__(self) -> tuple[Any, ...]:
-        from hyperfold.cuda import to_device
-
-        return to_device, (self.to_host(), self.device)
+    def __reduce__(self) -> Reduced:
+        return stored("device array", values=self.to_host(), device=self.device)
 
     def __repr__(self) -> str:
         return f"<DeviceArray of shape {self.shape} in {self._view.dtype} on device {self.device}>"
+
+
+public(DeviceArray, "hyperfold.cuda")
+
+
+def restore(state: State) -> DeviceArray:
+    from hyperfold.cuda import to_device
+
+    return to_device(state["values"], state["device"])

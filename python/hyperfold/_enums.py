@@ -3,8 +3,13 @@
 from enum import StrEnum, auto
 from typing import Self
 
+from hyperfold._public import public
+
 
 class _Enumeration(StrEnum):
+    def __init_subclass__(cls) -> None:
+        public(cls)
+
     @classmethod
     def _at(cls, position: int) -> Self:
         return list(cls)[position]

@@ -49,15 +49,3 @@ class ResourceLimitWarning(RuntimeWarning):
 
 class Explained(BaseException):
     """Carries an explanation out of a rehearsed call, past any handler in the function called."""
-
-
-for _public in (
-    HyperfoldError,
-    BackendError,
-    PluginError,
-    ResourceLimitError,
-    LinAlgError,
-    PluginWarning,
-    ResourceLimitWarning,
-):
-    _public.__module__ = "hyperfold"

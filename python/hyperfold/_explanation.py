@@ -7,11 +7,14 @@ from dataclasses import dataclass
 from typing import Any
 
 from hyperfold._enums import BackendKind
+from hyperfold._pickles import Record
+from hyperfold._public import public
 from hyperfold._tables import table
 
 
+@public
 @dataclass(frozen=True, slots=True)
-class RejectedKernel:
+class RejectedKernel(Record):
     """A kernel that was not chosen, and why."""
 
     plugin: str
@@ -19,8 +22,9 @@ class RejectedKernel:
     reason: str
 
 
+@public
 @dataclass(frozen=True, slots=True)
-class Explanation:
+class Explanation(Record):
     """How a call would run. Prints as a table.
 
     Attributes:
@@ -54,13 +58,13 @@ class Explanation:
     pairs: int = 0
 
     @classmethod
-    def from_native(cls, fields: dict[str, Any]) -> Explanation:
-        converted = {
-            "backend": list(BackendKind)[fields["backend"]],
+    def _from_native(cls, fields: dict[str, Any]) -> Explanation:
+        converted: dict[str, Any] = {
+            "backend": BackendKind._at(fields["backend"]),
             "cuda_device": None if fields["cuda_device"] < 0 else fields["cuda_device"],
             "adaptations": tuple(fields["adaptations"]),
             "rejected": tuple(RejectedKernel(*kernel) for kernel in fields["rejected"]),
-            "children": tuple(map(cls.from_native, fields["children"])),
+            "children": tuple(map(cls._from_native, fields["children"])),
         }
         return cls(**(fields | converted))
 

@@ -6,9 +6,13 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from hyperfold._pickles import Record
+from hyperfold._public import public
 
+
+@public
 @dataclass(frozen=True, slots=True)
-class PluginRecord:
+class PluginRecord(Record):
     """A plug-in that is loaded, or a bundled one that was skipped.
 
     Attributes:
@@ -30,7 +34,7 @@ class PluginRecord:
     reason: str | None
 
     @classmethod
-    def from_native(cls, record: dict[str, Any]) -> PluginRecord:
+    def _from_native(cls, record: dict[str, Any]) -> PluginRecord:
         return cls(
             record["id"],
             record["version"],

@@ -2,24 +2,18 @@
 
 from __future__ import annotations
 
-import operator
 from typing import Any
 
 import numpy as np
 
 from hyperfold import _dtypes
+from hyperfold._arguments import in_range
 from hyperfold._operands import borrow, borrow_output
+from hyperfold._pickles import Reduced, State, stored
+from hyperfold._public import public
 from hyperfold._types import DType
 
 _Array = np.ndarray[Any, Any]
-
-
-def _size(label: str, value: Any) -> int:
-    if isinstance(value, bool) or not hasattr(value, "__index__"):
-        raise TypeError(f"{label}: size is {value!r}; expected an integer")
-    if value < 0:
-        raise ValueError(f"{label}: size is {value}; expected 0 or more")
-    return operator.index(value)
 
 
 class _Structured:
@@ -52,10 +46,17 @@ class _Structured:
         """The parts, as the host takes them."""
         return self._parts
 
+    def __reduce__(self) -> Reduced:
+        compute = _dtypes.name_of(self._compute_dtype)
+        return stored(
+            "structured operand", type=type(self), parts=self._parts, compute_dtype=compute
+        )
+
     def __repr__(self) -> str:
         return f"{type(self).__name__}({self.size}, dtype={_dtypes.name_of(self.dtype)!r})"
 
 
+@public
 class LUOperand(_Structured):
     """Storage for an LU operand of `Context.execute`.
 
@@ -77,7 +78,7 @@ class LUOperand(_Structured):
             raise ValueError(
                 f"LUOperand: value has shape {matrix.shape}; expected a square matrix or a size"
             )
-        n = _size("LUOperand", value) if matrix is None else matrix.shape[0]
+        n = in_range("LUOperand: size", value) if matrix is None else matrix.shape[0]
         default = "complex64" if matrix is None else matrix.dtype
         name = _dtypes.default_compute(
             _dtypes.floating_name("LUOperand", "dtype", default if dtype is None else dtype)
@@ -115,6 +116,7 @@ class LUOperand(_Structured):
         return self._parts
 
 
+@public
 class EigenOperand(_Structured):
     """Storage for an eigen operand of `Context.execute`, filled with zeros."""
 
@@ -123,7 +125,7 @@ class EigenOperand(_Structured):
     def __init__(
         self, size: int, *, dtype: DType = np.complex64, compute_dtype: DType = None
     ) -> None:
-        n = _size("EigenOperand", size)
+        n = in_range("EigenOperand: size", size)
         wanted = "complex64" if dtype is None else dtype
         storage = _dtypes.numpy_dtype(_dtypes.floating_name("EigenOperand", "dtype", wanted))
         super().__init__(
@@ -139,3 +141,9 @@ class EigenOperand(_Structured):
     def vectors(self) -> _Array:
         """The eigenvectors as the columns of a column-major matrix."""
         return self._parts[1].view()
+
+
+def restore(state: State) -> _Structured:
+    operand: _Structured = object.__new__(state["type"])
+    _Structured.__init__(operand, state["parts"], state["compute_dtype"])
+    return operand

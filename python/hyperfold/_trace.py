@@ -13,11 +13,14 @@ from typing import Any, Self
 
 from hyperfold import _core
 from hyperfold._enums import BackendKind
+from hyperfold._pickles import Record
+from hyperfold._public import public
 from hyperfold._tables import table
 
 
+@public
 @dataclass(frozen=True, slots=True)
-class TraceEvent:
+class TraceEvent(Record):
     """One dispatch.
 
     Attributes:
@@ -55,6 +58,7 @@ class TraceEvent:
     annotations: Mapping[str, str] = field(default_factory=dict, hash=False)
 
 
+@public
 class Trace:
     """Records a context's dispatches inside a `with` block, and keeps them afterwards.
 
@@ -110,12 +114,12 @@ class Trace:
             while stack and stack[-1]["start"] + stack[-1]["duration"] <= event["start"]:
                 stack.pop()
             event["depth"] += len(stack)
+            event["backend"] = BackendKind._at(event["backend"])
             if stack:
                 stack[-1]["leaf"] = False
             if event["plugin"] in self._python_extensions:
                 stack.append(event)
-        backends = list(BackendKind)
-        own = [TraceEvent(**(e | {"backend": backends[e["backend"]]})) for e in events]
+        own = [TraceEvent(**event) for event in events]
         return tuple(sorted([*own, *self._of_tasks], key=lambda event: (event.start, event.depth)))
 
     def __iter__(self) -> Iterator[TraceEvent]:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from hyperfold import _core
-from hyperfold._calling import integer
+from hyperfold._arguments import integer
 from hyperfold._context import Context
 from hyperfold._device_array import DeviceArray
 from hyperfold._errors import BackendError
@@ -19,6 +19,10 @@ __all__ = [
     "to_device",
     "unavailable_reason",
 ]
+
+
+def __dir__() -> list[str]:
+    return __all__
 
 
 def unavailable_reason() -> str | None:

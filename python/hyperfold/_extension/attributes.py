@@ -9,7 +9,10 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
+from hyperfold._arguments import as_number
 from hyperfold._extension import fields
+from hyperfold._pickles import Record
+from hyperfold._public import public
 
 AttributeValue: TypeAlias = int | float | tuple[int, ...]
 
@@ -20,23 +23,15 @@ def _integer(where: str, value: Any) -> int:
     return int(value) if isinstance(value, bool | np.bool_) else int(_int64(where, value))
 
 
-def _real(where: str, value: Any) -> float:
-    if not isinstance(value, numbers.Real):
-        raise TypeError(f"{where} is {value!r}; expected a real number")
-    try:
-        return float(value)
-    except OverflowError:
-        raise ValueError(f"{where} is too large for a float") from None
-
-
 def _converter_for(default: object) -> fields.Converter:
     if isinstance(default, numbers.Integral):
         return _integer
-    return _real if isinstance(default, numbers.Number | str | None) else fields.each(_integer)
+    return as_number if isinstance(default, numbers.Number | str | None) else fields.each(_integer)
 
 
+@public
 @dataclass(frozen=True, slots=True)
-class AttributeDescription:
+class AttributeDescription(Record):
     """An attribute. Its type is its default's: an integer, a float or a tuple of integers."""
 
     name: str

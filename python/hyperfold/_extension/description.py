@@ -20,13 +20,16 @@ from hyperfold._extension import attributes, fields
 from hyperfold._extension.attributes import AttributeDescription
 from hyperfold._extension.identifiers import OperandRole, OperationId, operation_id, role
 from hyperfold._extension.numerics import ImplementationNumerics, OperationNumerics
+from hyperfold._pickles import Record
+from hyperfold._public import public
 
 _access = fields.member(OperandAccess)
 _kind = fields.optional(fields.member(OperandKind))
 
 
+@public
 @dataclass(frozen=True, slots=True)
-class ExtensionProvenance:
+class ExtensionProvenance(Record):
     """Who owns a contract or a kernel: a plug-in, or a Python registrar, which has no version."""
 
     kind: ExtensionKind
@@ -42,8 +45,9 @@ class ExtensionProvenance:
         )
 
 
+@public
 @dataclass(frozen=True, slots=True)
-class OperationOperandDescription:
+class OperationOperandDescription(Record):
     """An operand of a contract. `kind` is None for a plain array, such as an elementwise one."""
 
     role: OperandRole
@@ -57,8 +61,9 @@ class OperationOperandDescription:
         )
 
 
+@public
 @dataclass(frozen=True, slots=True)
-class ImplementationOperandDescription:
+class ImplementationOperandDescription(Record):
     """The format in which a kernel takes an operand. No `matrix_layout` means any strides."""
 
     role: OperandRole
@@ -86,8 +91,9 @@ class ImplementationOperandDescription:
         )
 
 
+@public
 @dataclass(frozen=True, slots=True)
-class OperationImplementation:
+class OperationImplementation(Record):
     """One registered kernel. Adaptation lets a native one serve more formats than it lists."""
 
     backend: BackendKind
@@ -105,8 +111,9 @@ class OperationImplementation:
         )
 
 
+@public
 @dataclass(frozen=True, slots=True)
-class OperationDescription:
+class OperationDescription(Record):
     """A contract, and its kernels in the order in which they are offered a call. Prints as text."""
 
     id: OperationId

@@ -6,8 +6,10 @@ from typing import Any
 
 from hyperfold import _core
 from hyperfold._extension.bindings import Call
+from hyperfold._public import public
 
 
+@public
 class Execution:
     """A submitted call. Leave its operands alone until it is done. Dropping it waits."""
 

@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 import inspect
-import operator
 from collections.abc import Callable, Iterable, Mapping
 from enum import Enum
 from typing import Any, TypeAlias
+
+from hyperfold._arguments import in_range
 
 Converter: TypeAlias = Callable[[str, Any], Any]
 """Takes a name for messages and a value. Returns the value to store, or raises."""
@@ -77,14 +78,7 @@ def identifier(where: str, value: Any) -> str:
 
 
 def integer(least: int = 0, most: int = 2**63 - 1) -> Converter:
-    def converter(where: str, value: Any) -> int:
-        if isinstance(value, bool) or not hasattr(value, "__index__"):
-            raise TypeError(f"{where} is {value!r}; expected an integer")
-        if not least <= operator.index(value) <= most:
-            raise ValueError(f"{where} is {value}; expected an integer from {least} to {most}")
-        return operator.index(value)
-
-    return converter
+    return lambda where, value: in_range(where, value, least, most)
 
 
 def function(where: str, value: Any) -> Any:

@@ -8,13 +8,16 @@ from typing import Any
 
 from hyperfold import _core
 from hyperfold._extension import fields
+from hyperfold._pickles import Record
+from hyperfold._public import public
 
 _OUTPUT_BIT = 0x80000000
 _index = fields.integer(0, _OUTPUT_BIT - 1)
 
 
+@public
 @dataclass(frozen=True, slots=True, order=True)
-class OperationId:
+class OperationId(Record):
     """A dotted name, such as "acme.copy", and a major version from 1."""
 
     name: str
@@ -50,6 +53,7 @@ def _parse(text: str) -> tuple[str, int]:
     return _core.parse_operation(text.encode("unicode_escape").decode())
 
 
+@public
 class OperandRole(Enum):
     """An operand's place in a contract. `input` and `output` make those past the third."""
 
@@ -83,6 +87,7 @@ class OperandRole(Enum):
 
     @property
     def is_output(self) -> bool:
+        """False for an input."""
         return self.value >= _OUTPUT_BIT
 
     @property

@@ -20,13 +20,16 @@ from hyperfold._enums import (
 from hyperfold._extension import fields
 from hyperfold._extension.identifiers import OperandRole, role
 from hyperfold._extension.symbolic import SymbolicExpression
+from hyperfold._pickles import Record
+from hyperfold._public import public
 
 _expression = fields.instance(SymbolicExpression)
 _notes = fields.each(fields.text)
 
 
+@public
 @dataclass(frozen=True, slots=True)
-class OperandShape:
+class OperandShape(Record):
     """How many core axes an operand has. Any axes before them are the batch."""
 
     role: OperandRole
@@ -36,8 +39,9 @@ class OperandShape:
         fields.convert(self, role=role, rank=fields.integer())
 
 
+@public
 @dataclass(frozen=True, slots=True)
-class ShapeConstraint:
+class ShapeConstraint(Record):
     """A relation that a valid call's shapes satisfy."""
 
     left: SymbolicExpression
@@ -50,8 +54,9 @@ class ShapeConstraint:
         )
 
 
+@public
 @dataclass(frozen=True, slots=True)
-class NumericalRequirement:
+class NumericalRequirement(Record):
     """A precondition on the values of the operands in `roles`."""
 
     kind: NumericalRequirementKind
@@ -74,8 +79,9 @@ class NumericalRequirement:
         fields.refuse_repeats("NumericalRequirement: roles", self.roles)
 
 
+@public
 @dataclass(frozen=True, slots=True)
-class OperationNumerics:
+class OperationNumerics(Record):
     """A contract's ranks, shape relations and preconditions. `shapes` has each role once."""
 
     shapes: Sequence[OperandShape]
@@ -118,8 +124,9 @@ def check_references(
             raise ValueError(f"{where} uses {used} of {node.role!r}, whose rank is {rank}")
 
 
+@public
 @dataclass(frozen=True, slots=True)
-class ComplexityDescription:
+class ComplexityDescription(Record):
     """How arithmetic and scratch memory grow. It promises no time."""
 
     work: SymbolicExpression
@@ -130,8 +137,9 @@ class ComplexityDescription:
         fields.convert(self, work=_expression, auxiliary_space=_expression, notes=_notes)
 
 
+@public
 @dataclass(frozen=True, slots=True)
-class PrecisionDescription:
+class PrecisionDescription(Record):
     """The precision of the arithmetic, and the dtype and order of its sums."""
 
     mode: PrecisionMode
@@ -157,8 +165,9 @@ def _parameter_value(where: str, value: Any) -> int | float | str:
     return int(value) if isinstance(value, numbers.Integral) else float(value)
 
 
+@public
 @dataclass(frozen=True, slots=True)
-class AlgorithmParameter:
+class AlgorithmParameter(Record):
     """A constant of an algorithm, such as a block size."""
 
     name: str
@@ -169,8 +178,9 @@ class AlgorithmParameter:
         fields.convert(self, name=fields.name, value=_parameter_value, description=fields.text)
 
 
+@public
 @dataclass(frozen=True, slots=True)
-class ImplementationNumerics:
+class ImplementationNumerics(Record):
     """A kernel's algorithm. Each enumeration has UNKNOWN for what its author cannot vouch for."""
 
     algorithm: str

@@ -8,8 +8,10 @@ from typing import Self
 from hyperfold._extension import fields
 from hyperfold._extension.identifiers import OperationId
 from hyperfold._extension.specs import BackendOperandSpec, KernelSpec, OperandSpec, OperationSpec
+from hyperfold._public import public
 
 
+@public
 class ExtensionRegistrar:
     """Registers operations in one dotted namespace. `ContextBuilder.extension` makes one.
 

@@ -41,7 +41,7 @@ def as_text(description: OperationDescription) -> str:
     rows += [("attribute", f"{a.name}, by default {a.default}") for a in description.attributes]
     if (numerics := description.numerics) is not None:
         for c in numerics.constraints:
-            left, right = (side.formula(names.__getitem__) for side in (c.left, c.right))
+            left, right = (side._formula(names.__getitem__) for side in (c.left, c.right))
             rows.append(("shapes", f"{left} {_SIGNS[c.relation]} {right}"))
         for r in numerics.requirements:
             who = " and ".join(names[role] for role in r.roles)
@@ -71,7 +71,7 @@ def _kernel_lines(kernel: OperationImplementation, names: dict[OperandRole, str]
         if wants := ", ".join(filter(None, (operand.matrix_layout, split))):
             yield f"takes {names[operand.role]} as {wants}"
     if numerics is not None:
-        work = numerics.complexity.work.formula(names.__getitem__)
+        work = numerics.complexity.work._formula(names.__getitem__)
         yield f"stability {numerics.stability}; work {work}"
         yield from (f"{p.name} = {p.value}: {p.description}" for p in numerics.parameters)
         yield from numerics.notes

@@ -17,6 +17,8 @@ from hyperfold._extension.numerics import (
     OperationNumerics,
     check_references,
 )
+from hyperfold._pickles import Record
+from hyperfold._public import public
 from hyperfold._types import DType
 
 RANKS = dict(zip(OperandKind, (0, 1, 2, 2, 2), strict=True))
@@ -25,6 +27,7 @@ _access = fields.member(OperandAccess)
 _kind = fields.member(OperandKind)
 
 
+@public
 @dataclass(frozen=True, slots=True)
 class Invocation:
     """One call, as a Python kernel sees it. Its mappings are read-only.
@@ -50,8 +53,9 @@ class Invocation:
             object.__setattr__(self, name, MappingProxyType(dict(getattr(self, name))))
 
 
+@public
 @dataclass(frozen=True, slots=True)
-class OperandSpec:
+class OperandSpec(Record):
     """An operand of a contract. Inputs are READ; outputs are WRITE or READ_WRITE."""
 
     role: OperandRole
@@ -62,8 +66,9 @@ class OperandSpec:
         fields.convert(self, role=role, kind=_kind, access=_access)
 
 
+@public
 @dataclass(frozen=True, slots=True, init=False)
-class BackendOperandSpec:
+class BackendOperandSpec(Record):
     """The exact format in which a Python kernel takes an operand.
 
     `matrix_layout` defaults to row-major, or column-major for an eigen operand's vectors.
@@ -126,8 +131,9 @@ def _check_order(where: str, operands: Sequence[OperandSpec | BackendOperandSpec
             )
 
 
+@public
 @dataclass(frozen=True, slots=True, init=False)
-class OperationSpec:
+class OperationSpec(Record):
     """A contract.
 
     Args:
@@ -186,6 +192,7 @@ class OperationSpec:
 
     @property
     def outputs(self) -> tuple[OperandSpec, ...]:
+        """The operands that it writes, in order."""
         return tuple(operand for operand in self.operands if operand.role.is_output)
 
     @property
@@ -195,10 +202,12 @@ class OperationSpec:
 
     @property
     def output_count(self) -> int:
+        """How many outputs it has."""
         return len(self.outputs)
 
     @property
     def output_roles(self) -> tuple[OperandRole, ...]:
+        """The role of each output."""
         return tuple(operand.role for operand in self.outputs)
 
     def preserves_output(self, role: OperandRole = OperandRole.OUTPUT) -> bool:
@@ -208,8 +217,9 @@ class OperationSpec:
         return self.outputs[role.output_index].access is OperandAccess.READ_WRITE
 
 
+@public
 @dataclass(frozen=True, slots=True, init=False)
-class KernelSpec:
+class KernelSpec(Record):
     """A Python kernel for one exact signature. `callback` writes every output and returns None."""
 
     operation: OperationId

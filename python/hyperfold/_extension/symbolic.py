@@ -8,6 +8,8 @@ from dataclasses import dataclass
 from hyperfold._enums import SymbolicOperator as Operator
 from hyperfold._extension import fields, identifiers
 from hyperfold._extension.identifiers import OperandRole
+from hyperfold._pickles import Record
+from hyperfold._public import public
 
 _PAYLOADS = {
     Operator.CONSTANT: ("integer",),
@@ -34,8 +36,9 @@ _INFIX = {
 }
 
 
+@public
 @dataclass(frozen=True, slots=True)
-class SymbolicExpression:
+class SymbolicExpression(Record):
     """An immutable expression tree. The class methods make each kind of node."""
 
     operator: Operator
@@ -108,12 +111,15 @@ class SymbolicExpression:
             return f"{self.operator}({','.join(operand.canonical for operand in self.operands)})"
         return self.name or str(self.operator if self.integer is None else self.integer)
 
-    def formula(self, name_of: Callable[[OperandRole], str] = lambda role: role.name) -> str:
+    def formula(self) -> str:
         """A form for people to read, such as "2*dim(INPUT_0, 1)"."""
+        return self._formula(lambda role: role.name)
+
+    def _formula(self, name_of: Callable[[OperandRole], str]) -> str:
         if self.role is not None:
             name = name_of(self.role)
             return name if self.axis is None else f"dim({name}, {self.axis})"
-        parts = [operand.formula(name_of) for operand in self.operands]
+        parts = [operand._formula(name_of) for operand in self.operands]
         if self.operator not in _INFIX:
             return f"{self.operator}({', '.join(parts)})" if parts else self.canonical
         sign, strength = _INFIX[self.operator]

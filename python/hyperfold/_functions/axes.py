@@ -6,7 +6,7 @@ from typing import Any, SupportsIndex, TypeAlias
 
 from numpy.exceptions import AxisError
 
-from hyperfold._calling import integer
+from hyperfold._arguments import integer
 from hyperfold._core import View
 
 Axes: TypeAlias = SupportsIndex | tuple[SupportsIndex, ...] | None

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from hyperfold._calling import call, flag, shortcut
+from hyperfold._arguments import flag
+from hyperfold._calling import call, shortcut
 from hyperfold._context import Context
 from hyperfold._functions.factor import Factor
 from hyperfold._types import Array, DType, Errors, Operand

@@ -5,7 +5,8 @@ from __future__ import annotations
 from typing import Any, Literal, NamedTuple
 
 from hyperfold import _core
-from hyperfold._calling import call, choice, flag, shortcut
+from hyperfold._arguments import choice, flag
+from hyperfold._calling import call, shortcut
 from hyperfold._context import Context
 from hyperfold._types import Array, DType, Errors, Operand
 

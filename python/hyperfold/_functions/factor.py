@@ -10,10 +10,8 @@ import numpy as np
 from hyperfold._calling import call
 from hyperfold._context import Context
 from hyperfold._operands import ANY_DTYPE, borrow, borrow_array
-from hyperfold._pickles import check_format
+from hyperfold._pickles import Reduced, State, stored
 from hyperfold._types import Array, Operand
-
-PICKLE_VERSION = 1
 
 
 class Factor:
@@ -71,18 +69,16 @@ class Factor:
         """The order n of each matrix."""
         return self.shape[-1]
 
-    def __getstate__(self) -> dict[str, Any]:
-        return {"version": PICKLE_VERSION, **dict(zip(self._PARTS, self._arrays, strict=True))}
-
-    def __setstate__(self, state: dict[str, Any]) -> None:
-        check_format(state, type(self).__name__, PICKLE_VERSION)
-        Factor.__init__(self, [state[part] for part in self._PARTS])
-
-    def __init_subclass__(cls) -> None:
-        # Pickles name the class, so they must use its public path, which will not move.
-        if cls.__module__.startswith("hyperfold."):
-            cls.__module__ = "hyperfold"
+    def __reduce__(self) -> Reduced:
+        return stored(
+            "factor", type=type(self), **dict(zip(self._PARTS, self._arrays, strict=True))
+        )
 
     def __repr__(self) -> str:
         dtype = str(self.dtype).removeprefix("torch.")
         return f"<hyperfold.{type(self).__name__} of shape {self.shape} in {dtype}>"
+
+
+def restore(state: State) -> Factor:
+    kind: type[Factor] = state["type"]
+    return kind([state[part] for part in kind._PARTS])

@@ -5,7 +5,8 @@ from __future__ import annotations
 from typing import Any, NamedTuple
 
 from hyperfold import _dtypes, _frameworks
-from hyperfold._calling import call, flag, number, tolerance
+from hyperfold._arguments import flag, number, tolerance
+from hyperfold._calling import call
 from hyperfold._context import Context
 from hyperfold._literals import SEQUENCES
 from hyperfold._operands import borrow, borrow_array

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from hyperfold._calling import call, trans_code
+from hyperfold._arguments import trans_code
+from hyperfold._calling import call
 from hyperfold._context import Context
 from hyperfold._functions.factor import Factor
 from hyperfold._types import Array, DType, Errors, Operand, Trans

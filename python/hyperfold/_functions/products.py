@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from hyperfold._calling import aliases, call, flag, integer, shortcut
+from hyperfold._arguments import flag, integer
+from hyperfold._calling import aliases, call, shortcut
 from hyperfold._context import Context
 from hyperfold._operands import borrow
 from hyperfold._types import Array, DType, Errors, Operand

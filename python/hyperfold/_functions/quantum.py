@@ -8,7 +8,8 @@ from __future__ import annotations
 from collections.abc import Iterable
 from typing import Any, Literal
 
-from hyperfold._calling import aliases, call, choice, integer, shortcut, tolerance
+from hyperfold._arguments import choice, integer, is_list, tolerance
+from hyperfold._calling import aliases, call, shortcut
 from hyperfold._context import Context
 from hyperfold._operands import borrow
 from hyperfold._types import Array, DType, Operand
@@ -16,7 +17,7 @@ from hyperfold._types import Array, DType, Operand
 
 def _integers(label: str, argument: str, value: Any) -> list[int]:
     """One integer stands for a list of it."""
-    if not isinstance(value, Iterable) or getattr(value, "ndim", 1) == 0:
+    if not is_list(value):
         return [integer(label, argument, value)]
     return [integer(label, f"{argument}[{i}]", item) for i, item in enumerate(value)]
 

@@ -8,7 +8,8 @@ from typing import Any, Literal
 import numpy as np
 
 from hyperfold import _dtypes
-from hyperfold._calling import aliases, call, choice, flag, integer, number, shortcut
+from hyperfold._arguments import choice, flag, integer, number
+from hyperfold._calling import aliases, call, shortcut
 from hyperfold._context import Context
 from hyperfold._core import View
 from hyperfold._errors import LinAlgError

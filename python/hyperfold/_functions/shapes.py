@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 from hyperfold import _dtypes, _frameworks
-from hyperfold._calling import aliases, call, integer, shortcut
+from hyperfold._arguments import integer
+from hyperfold._calling import aliases, call, shortcut
 from hyperfold._context import Context
 from hyperfold._operands import borrow, borrow_output
 from hyperfold._types import Array, DType, Operand

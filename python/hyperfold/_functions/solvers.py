@@ -4,7 +4,8 @@ from __future__ import annotations
 
 from typing import NamedTuple
 
-from hyperfold._calling import call, flag, shortcut, trans_code
+from hyperfold._arguments import flag, trans_code
+from hyperfold._calling import call, shortcut
 from hyperfold._context import Context
 from hyperfold._types import Array, DType, Errors, Operand, Trans
 

@@ -12,10 +12,13 @@ from hyperfold._core import View
 from hyperfold._errors import BackendError
 from hyperfold._extension import fields
 from hyperfold._operands import ANY_DTYPE, borrow
+from hyperfold._pickles import Record
+from hyperfold._public import public
 
 
+@public
 @dataclass(frozen=True, slots=True)
-class TensorContract:
+class TensorContract(Record):
     """One operand or result of a plan.
 
     Attributes:
@@ -27,8 +30,6 @@ class TensorContract:
         layout: For a multivector, the grades that it holds.
         storage: For a multivector, "compact" or "canonical".
     """
-
-    __module__ = "hyperfold"
 
     dtype: str
     shape: tuple[int, ...]
@@ -42,7 +43,7 @@ class TensorContract:
         axes = self.axes or range(-len(self.shape), 0)
         fields.assign(self, shape=tuple(self.shape), axes=tuple(axes))
 
-    def check(self, label: str, name: str, view: View, place: bool = True) -> None:
+    def _check(self, label: str, name: str, view: View, place: bool = True) -> None:
         """Raises unless an operand is as this says, and with `place` is where it says too."""
         shape = view.shape
         if (not self.batched and len(shape) != len(self.shape)) or any(
@@ -105,7 +106,7 @@ def admit(
             view = borrow(label, beside, copy, context)[0].converted(contract.dtype, context)
             view.literal = True
             views[index] = view
-        contract.check(label, name, view, places)
+        contract._check(label, name, view, places)
     return views
 
 

@@ -1,4 +1,4 @@
-"""From the arguments of `Context.plan`, or from a pickle, to the right kind of plan."""
+"""From the arguments of `Context.plan` to the right kind of plan."""
 
 from __future__ import annotations
 
@@ -8,11 +8,11 @@ from typing import Any
 from hyperfold._context import Context
 from hyperfold._extension.identifiers import OperationId
 from hyperfold._extension.python_operation import PythonOperation
-from hyperfold._plans.functions import FunctionPlan, plan_function
+from hyperfold._plans.functions import plan_function
 from hyperfold._plans.limits import checked_limits
 from hyperfold._plans.planned import PlannedOperation
 from hyperfold._plans.providers import checked_registry
-from hyperfold._plans.python_kernels import PythonKernelPlan, plan_python_kernel
+from hyperfold._plans.python_kernels import plan_python_kernel
 from hyperfold._plans.subjects import Subject
 
 
@@ -35,9 +35,3 @@ def plan(
     if registry is not None:
         raise TypeError(f"plan: {name} has Python kernels, which take no registry; leave it out")
     return plan_python_kernel(context, found, operands, options)
-
-
-def restore(state: dict[str, Any]) -> PlannedOperation:
-    if state.get("kind") == "python kernel":
-        return PythonKernelPlan.from_state(state)
-    return FunctionPlan.from_state(state)

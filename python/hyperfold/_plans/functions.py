@@ -14,7 +14,7 @@ from hyperfold._context import Context
 from hyperfold._context_pickle import without_extensions
 from hyperfold._core import View
 from hyperfold._operands import ANY_DTYPE, borrow
-from hyperfold._pickles import check_format
+from hyperfold._pickles import Reduced, State, stored
 from hyperfold._plans.contracts import TensorContract, moved_dtypes
 from hyperfold._plans.limits import ResourceLimits
 from hyperfold._plans.native import RehearsedRoute, rehearse
@@ -27,9 +27,8 @@ from hyperfold._plans.providers import (
     ExecutorRequest,
     select,
 )
+from hyperfold._plans.results import FunctionResults
 from hyperfold._plans.subjects import Subject
-
-PICKLE_VERSION = 1
 
 
 class Example(NamedTuple):
@@ -86,8 +85,7 @@ class FunctionPlan(PlannedOperation):
         names = [name for name, *_ in steps[0].inputs] if subject.is_id else declaration.operands
         inputs = dict(zip(names, subject.contracts(views, options, steps[0]), strict=True))
         outputs = tuple(TensorContract(d, shape, device) for _, d, shape, _ in steps[-1].outputs)
-        if subject.name == "eye":
-            options = _settled_eye(options, outputs[0], context)
+        options = subject.placed(options, outputs[0].dtype, device, context)
         direct = subject.is_direct(views, steps)
         request = ExecutorRequest(
             subject.family,
@@ -105,9 +103,9 @@ class FunctionPlan(PlannedOperation):
         )
         provider, executor = select(request, declaration.registry, declaration.limits, only)
         if provider is not CATALOGUE:
-            promised = outputs if direct else None
+            results = FunctionResults(context, subject, options, out)
             executor = ProvidedCall(
-                executor, provider.identity, subject.operation, inputs, context, promised
+                executor, provider.identity, subject.operation, inputs, context, results
             )
         output = outputs[0] if len(outputs) == 1 else outputs
         super().__init__(executor, list(inputs.values()), output, provider)
@@ -122,56 +120,48 @@ class FunctionPlan(PlannedOperation):
         options = dict(old.options)
         if dtype is not None:
             options.pop("compute_dtype", None)
-        if old.subject.name == "eye":
-            options["dtype"] = dtype or self.output.dtype
-            if device != old.device:
-                family = None if device is None else _frameworks.DLPACK
-                options["like"] = _frameworks.empty(family, (), "float32", device, old.context)
         new = dataclasses.replace(
             old,
             operands=dict(zip(old.operands, examples, strict=False)),
             outputs=examples[len(old.operands) :],
-            options=options,
+            options=old.subject.placed(options, dtype, device, old.context),
             device=device,
         )
         kept = self._executor.plugins if isinstance(self._executor, _core.Plan) else ()
         return FunctionPlan(new, new.stand_ins(), self._provider, kept)
 
-    def __reduce__(self) -> tuple[Any, ...]:
+    def __reduce__(self) -> Reduced:
         declared = self._declaration
-        state = {
-            "version": PICKLE_VERSION,
-            "kind": "function",
-            "context": without_extensions(declared.context),
-            "name": declared.subject.name,
-            "factor": declared.subject.factor,
-            "operands": {name: tuple(example) for name, example in declared.operands.items()},
-            "outputs": [tuple(example) for example in declared.outputs],
-            "options": dict(declared.options),
-            "device": declared.device,
-            "registry": declared.registry,
-            "limits": declared.limits,
-        }
-        return PlannedOperation._restore, (state,)
-
-    @classmethod
-    def from_state(cls, state: dict[str, Any]) -> FunctionPlan:
-        check_format(state, "plan", PICKLE_VERSION)
-        declaration = Declaration(
-            state["context"],
-            Subject(state["name"], state["factor"]),
-            {name: Example(*example) for name, example in state["operands"].items()},
-            [Example(*example) for example in state["outputs"]],
-            state["options"],
-            state["device"],
-            state["registry"],
-            state["limits"],
+        return stored(
+            "function plan",
+            context=without_extensions(declared.context),
+            name=declared.subject.name,
+            factor=declared.subject.factor,
+            operands={name: tuple(example) for name, example in declared.operands.items()},
+            outputs=[tuple(example) for example in declared.outputs],
+            options=dict(declared.options),
+            device=declared.device,
+            registry=declared.registry,
+            limits=declared.limits,
         )
-        return cls(declaration, declaration.stand_ins())
 
     def __repr__(self) -> str:
         operands = ", ".join(map(str, self.inputs))
         return f"<hyperfold.PlannedOperation {self._declaration.subject.operation}({operands})>"
+
+
+def restore(state: State) -> FunctionPlan:
+    declaration = Declaration(
+        state["context"],
+        Subject(state["name"], state["factor"]),
+        {name: Example(*example) for name, example in state["operands"].items()},
+        [Example(*example) for example in state["outputs"]],
+        state["options"],
+        state["device"],
+        state["registry"],
+        state["limits"],
+    )
+    return FunctionPlan(declaration, declaration.stand_ins())
 
 
 def plan_function(
@@ -213,14 +203,3 @@ def _frozen(option: Any) -> Any:
         return option.clone()
     changes = isinstance(option, set | np.ndarray) or _frameworks.CUPY.owns(option)
     return option.copy() if changes else option
-
-
-def _settled_eye(
-    options: Mapping[str, Any], output: TensorContract, context: Context
-) -> dict[str, Any]:
-    """Fixes the dtype, which `out` could otherwise choose, and lets go of the caller's `like`."""
-    settled = {**options, "dtype": output.dtype}
-    if (like := options.get("like")) is not None:
-        framework = _frameworks.framework_of(like)
-        settled["like"] = _frameworks.empty(framework, (), "float32", output.device, context)
-    return settled

@@ -3,13 +3,15 @@
 from __future__ import annotations
 
 import dataclasses
-from typing import Any
 
 from hyperfold._extension import fields
+from hyperfold._pickles import Record
+from hyperfold._public import public
 
 
+@public
 @dataclasses.dataclass(frozen=True, slots=True)
-class ResourceLimits:
+class ResourceLimits(Record):
     """A budget for one operation, with the calls that it makes. It never changes a result.
 
     An implementation that needs more than a maximum is skipped before it builds anything. Lanes
@@ -22,8 +24,6 @@ class ResourceLimits:
         max_pairs: The most interactions between coefficients.
         max_scratch_bytes: The most scratch, as `Context.explain` estimates it. None is no limit.
     """
-
-    __module__ = "hyperfold"
 
     warn_lanes: int = 2048
     max_lanes: int = 4096
@@ -41,9 +41,6 @@ class ResourceLimits:
             max_pairs=count,
             max_scratch_bytes=fields.optional(count),
         )
-
-    def __reduce__(self) -> tuple[Any, ...]:
-        return type(self), dataclasses.astuple(self)
 
 
 def checked_limits(label: str, limits: object, default: ResourceLimits) -> ResourceLimits:

@@ -2,14 +2,23 @@
 
 from __future__ import annotations
 
+import inspect
 from collections.abc import Callable, Sequence
 from typing import Any, Self
 
 from hyperfold import _core
 from hyperfold._plans.contracts import TensorContract, device_of, dtype_of, names_device
 from hyperfold._plans.providers import ExecutorProvider
+from hyperfold._public import public
 
 
+def _call(*operands: Any, out: Any = None, copy: bool | None = None) -> Any: ...
+
+
+_SIGNATURE = inspect.signature(_call)
+
+
+@public
 class PlannedOperation(_core.Forwarder):
     """An operation whose dtypes, core sizes, device and implementation are settled.
 
@@ -17,8 +26,6 @@ class PlannedOperation(_core.Forwarder):
     free. It never changes, so threads may share it, and it needs nothing else to stay alive. A
     pickle holds its declaration, which is planned again when it is loaded.
     """
-
-    __module__ = "hyperfold"
 
     def __init__(
         self,
@@ -28,6 +35,8 @@ class PlannedOperation(_core.Forwarder):
         provider: ExecutorProvider,
     ) -> None:
         self._executor = executor
+        # `inspect` cannot read a native method.
+        self.__signature__ = _SIGNATURE
         self._inputs = tuple(inputs)
         self._output = output
         self._provider = provider
@@ -53,13 +62,6 @@ class PlannedOperation(_core.Forwarder):
         The device is "cpu", "cuda:N" or an id, and may be the only argument.
         """
         raise NotImplementedError
-
-    @classmethod
-    def _restore(cls, state: dict[str, Any]) -> PlannedOperation:
-        """Pickles name this, since its path will not move."""
-        from hyperfold._plans.entry import restore
-
-        return restore(state)
 
     def __copy__(self) -> Self:
         return self

@@ -3,23 +3,53 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping, Sequence
-from typing import Any
+from typing import Any, NamedTuple, Protocol
 
-import numpy as np
-
-from hyperfold import _frameworks
-from hyperfold._calling import flag
+from hyperfold import _dtypes, _frameworks
+from hyperfold._arguments import flag
 from hyperfold._context import Context
 from hyperfold._core import View
+from hyperfold._functions.factor import Factor
 from hyperfold._operands import ANY_DTYPE, borrow_array, borrow_output
 from hyperfold._plans.contracts import TensorContract, admit, place_name
+
+
+class Form(NamedTuple):
+    dtype: str
+    shape: tuple[int, ...]
+    device: int | None
+
+
+class Results(Protocol):
+    """What a function would return, so that a provider's results can take that form."""
+
+    def expected(self, operands: Sequence[View], out: Any) -> Sequence[Sequence[Form]]:
+        """For each result, the forms that it may have. Raises if the operands do not agree."""
+
+    def packaged(self, parts: tuple[Any, ...]) -> Any:
+        """The arrays as the function's result, such as a named tuple or a factor."""
+
+
+def check_result(where: str, result: Any, forms: Sequence[Form]) -> None:
+    """It borrows no memory, which a tensor under `torch.vmap` could not lend."""
+    dtype, shape, device = forms[0]
+    if not hasattr(result, "dtype"):
+        raise TypeError(f"{where} is of type {type(result).__name__}; expected an array")
+    is_tensor = _frameworks.TORCH.owns(result)
+    found = str(result.dtype).removeprefix("torch.") if is_tensor else _dtypes.name_of(result.dtype)
+    if found != dtype:
+        raise TypeError(f"{where} is {found}; expected {dtype}")
+    if all(tuple(result.shape) != form.shape for form in forms):
+        raise ValueError(f"{where} has shape {tuple(result.shape)}; expected {shape}")
+    place = result.device.index if is_tensor else _frameworks.cuda_device_of(where, result)
+    if place != device:
+        raise ValueError(f"{where} is on {place_name(place)}; expected {place_name(device)}")
 
 
 class ProvidedCall:
     """Gives an executor only arrays that meet `inputs`, and serves `out` and `copy` for it.
 
-    `outputs` is for an operation whose operands' leading axes broadcast into each result. The
-    results are then held to it.
+    Without `results`, the executor must check its own.
     """
 
     def __init__(
@@ -29,80 +59,46 @@ class ProvidedCall:
         label: str,
         inputs: Mapping[str, TensorContract],
         context: Context,
-        outputs: Sequence[TensorContract] | None = None,
+        results: Results | None = None,
     ) -> None:
         self._executor = executor
         self._returned = f"{identity}'s result"
         self._label = label
         self._inputs = inputs
         self._context = context
-        self._outputs = outputs
+        self._results = results
 
     def __call__(self, *operands: Any, out: Any = None, copy: bool | None = None) -> Any:
         copy = None if copy is None else flag(self._label, "copy", copy)
         views = admit(self._label, self._inputs, operands, copy, self._context)
-        batch = None if self._outputs is None or not views else self._batch(views)
+        expected = None if self._results is None else self._results.expected(views, out)
         model = next((view for view in views if view.framework is not None), None)
         arrays = [
             self._copied(view, model or view) if view.literal or copy else operand
             for operand, view in zip(operands, views, strict=True)
         ]
-        result = self._executor(*arrays)
-        if self._outputs is not None:
-            self._check(_parts(result), self._outputs, batch)
+        parts = _parts(self._executor(*arrays))
+        if expected is not None:
+            where = f"{self._label}: {self._returned}"
+            if len(parts) != len(expected):
+                raise ValueError(f"{where} has {len(parts)} parts; expected {len(expected)}")
+            for part, forms in zip(parts, expected, strict=True):
+                check_result(where, part, forms)
         if out is not None:
-            self._store(_parts(result), _parts(out))
-            return out
-        # As from a native plan, the result is the caller's to change.
-        if any(result is operand for operand in operands):
-            return self._copied(view := self._view(result), view)
-        return result
-
-    def _batch(self, views: Sequence[View]) -> tuple[int, ...]:
-        leading = [
-            view.shape[: view.ndim - len(contract.shape)]
-            for view, contract in zip(views, self._inputs.values(), strict=True)
-        ]
-        try:
-            return np.broadcast_shapes(*leading)
-        except ValueError:
-            found = " and ".join(
-                f"{name} has shape {view.shape}"
-                for name, view in zip(self._inputs, views, strict=True)
+            self._store(parts, _parts(out))
+            parts = _parts(out)
+        else:
+            # As from a native plan, the result is the caller's to change.
+            parts = tuple(
+                self._copied(view := self._view(part), view)
+                if any(part is operand for operand in operands)
+                else part
+                for part in parts
             )
-            raise ValueError(
-                f"{self._label}: {found}; expected leading axes that broadcast"
-            ) from None
+        return parts[0] if self._results is None else self._results.packaged(parts)
 
     def _view(self, result: Any) -> View:
-        if not hasattr(result, "dtype"):
-            raise TypeError(
-                f"{self._label}: {self._returned} is of type {type(result).__name__}; "
-                "expected an array"
-            )
         return borrow_array(self._label, self._returned, result, ANY_DTYPE, True, self._context)
-
-    def _check(
-        self,
-        results: Sequence[Any],
-        contracts: Sequence[TensorContract],
-        batch: tuple[int, ...] | None,
-    ) -> None:
-        where = f"{self._label}: {self._returned}"
-        if len(results) != len(contracts):
-            raise ValueError(f"{where} has {len(results)} parts; expected {len(contracts)}")
-        for view, contract in zip(map(self._view, results), contracts, strict=True):
-            if view.dtype != contract.dtype:
-                raise TypeError(f"{where} is {view.dtype}; expected {contract.dtype}")
-            # With no operand to follow, any batch will do.
-            leading = view.shape[: view.ndim - len(contract.shape)] if batch is None else batch
-            if view.shape != (shape := (*leading, *contract.shape)):
-                raise ValueError(f"{where} has shape {view.shape}; expected {shape}")
-            if view.device != contract.device:
-                raise ValueError(
-                    f"{where} is on {place_name(view.device)}; "
-                    f"expected {place_name(contract.device)}"
-                )
 
     def _store(self, results: Sequence[Any], targets: Sequence[Any]) -> None:
         """Writes nothing unless it can write all."""
@@ -131,4 +127,6 @@ class ProvidedCall:
 
 
 def _parts(value: Any) -> tuple[Any, ...]:
+    if isinstance(value, Factor):
+        return value._arrays
     return value if isinstance(value, tuple) else (value,)

@@ -12,14 +12,17 @@ from typing import Any, Protocol, runtime_checkable
 from hyperfold import _core
 from hyperfold._errors import BackendError, ResourceLimitError, ResourceLimitWarning
 from hyperfold._extension import fields
+from hyperfold._pickles import Record, Reduced, State, stored
 from hyperfold._plans.contracts import TensorContract
 from hyperfold._plans.limits import ResourceLimits
+from hyperfold._public import public
 
 _PACKAGE = os.path.dirname(os.path.dirname(__file__)) + os.sep
 
 
+@public
 @dataclass(frozen=True, slots=True, kw_only=True)
-class Assessment:
+class Assessment(Record):
     """A provider's acceptance, with upper bounds on what its executor needs.
 
     Attributes:
@@ -39,8 +42,9 @@ class Assessment:
         fields.convert(self, lanes=count, pairs=count, scratch_bytes=count)
 
 
+@public
 @dataclass(frozen=True, slots=True)
-class Rejected:
+class Rejected(Record):
     """A provider's refusal, which leaves the request to the next one."""
 
     reason: str
@@ -62,6 +66,7 @@ class Route(Protocol):
     def build(self) -> Any: ...
 
 
+@public
 @dataclass(frozen=True, slots=True, eq=False)
 class ExecutorRequest:
     """An operation that is to be planned.
@@ -91,6 +96,7 @@ class ExecutorRequest:
     _route: Route = field(repr=False)
 
 
+@public
 @runtime_checkable
 class ExecutorProvider(Protocol):
     """A source of implementations. Any object with these three members is one."""
@@ -117,8 +123,8 @@ class CatalogueProvider:
     def build(self, request: ExecutorRequest, assessment: Assessment) -> Any:
         return request._route.build()
 
-    def __reduce__(self) -> tuple[Any, ...]:
-        return ExecutorRegistry._catalogue, ()
+    def __reduce__(self) -> Reduced:
+        return stored("catalogue provider")
 
     def __repr__(self) -> str:
         return "<the catalogue's provider>"
@@ -127,14 +133,17 @@ class CatalogueProvider:
 CATALOGUE = CatalogueProvider()
 
 
+def restore_catalogue(state: State) -> CatalogueProvider:
+    return CATALOGUE
+
+
+@public
 @dataclass(frozen=True, slots=True, init=False)
-class ExecutorRegistry:
+class ExecutorRegistry(Record):
     """Providers in order of precedence. The first that accepts, within the limits, is used.
 
     A registry never changes, and replaces the default one wherever it is given.
     """
-
-    __module__ = "hyperfold"
 
     providers: tuple[ExecutorProvider, ...]
 
@@ -155,13 +164,6 @@ class ExecutorRegistry:
     def append(self, *providers: ExecutorProvider) -> ExecutorRegistry:
         """A registry in which these serve what no other does."""
         return ExecutorRegistry(self.providers + providers)
-
-    @classmethod
-    def _catalogue(cls) -> CatalogueProvider:
-        return CATALOGUE
-
-    def __reduce__(self) -> tuple[Any, ...]:
-        return type(self), (self.providers,)
 
 
 def _provider(where: str, provider: Any) -> Any:

@@ -11,13 +11,11 @@ from hyperfold._extension.bindings import Call, bind
 from hyperfold._extension.python_operation import PythonOperation
 from hyperfold._extension.specs import KernelSpec
 from hyperfold._literals import is_number
-from hyperfold._pickles import check_format
+from hyperfold._pickles import Reduced, State, stored
 from hyperfold._plans.contracts import TensorContract, moved_dtypes
 from hyperfold._plans.planned import PlannedOperation, destination
 from hyperfold._plans.providers import CATALOGUE
 from hyperfold._plans.subjects import attributes_among
-
-PICKLE_VERSION = 1
 
 
 class _Executor:
@@ -41,7 +39,7 @@ class _Executor:
         views = [(role, view) for role, parts in call.views.items() for view in parts]
         for contract, (role, view) in zip(self.contracts, views, strict=True):
             if not is_number(call.objects[role]):
-                contract.check(call.label, role.name, view)
+                contract._check(call.label, role.name, view)
         kernel = self.kernel = self.operation.choose(call, self.kernel)
         self.operation.prepare(self.context, call, kernel)()
         return call.result()
@@ -94,27 +92,29 @@ class PythonKernelPlan(PlannedOperation):
         count = len(self.inputs)
         return PythonKernelPlan(*self._declared, moved[:count], moved[count:])
 
-    def __reduce__(self) -> tuple[Any, ...]:
-        state = {
-            "version": PICKLE_VERSION,
-            "kind": "python kernel",
-            **dict(zip(("context", "name", "attributes"), self._declared, strict=True)),
-            "operands": [(each.dtype, each.shape, each.device) for each in self._contracts],
-            "input_count": len(self.inputs),
-        }
-        return PlannedOperation._restore, (state,)
-
-    @classmethod
-    def from_state(cls, state: dict[str, Any]) -> PythonKernelPlan:
-        check_format(state, "plan", PICKLE_VERSION)
-        contracts = [TensorContract(d, shape, at, False) for d, shape, at in state["operands"]]
-        count = state["input_count"]
-        declared = state["context"], state["name"], state["attributes"]
-        return cls(*declared, contracts[:count], contracts[count:])
+    def __reduce__(self) -> Reduced:
+        context, name, attributes = self._declared
+        forms = [(each.dtype, each.shape, each.device) for each in self._contracts]
+        return stored(
+            "Python kernel plan",
+            context=context,
+            name=name,
+            attributes=attributes,
+            inputs=forms[: len(self.inputs)],
+            outputs=forms[len(self.inputs) :],
+        )
 
     def __repr__(self) -> str:
         operands = ", ".join(map(str, self.inputs))
         return f"<hyperfold.PlannedOperation {self._declared[1]}({operands})>"
+
+
+def restore(state: State) -> PythonKernelPlan:
+    inputs, outputs = (
+        [TensorContract(dtype, shape, device, False) for dtype, shape, device in state[side]]
+        for side in ("inputs", "outputs")
+    )
+    return PythonKernelPlan(state["context"], state["name"], state["attributes"], inputs, outputs)
 
 
 def plan_python_kernel(

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from typing import Any
 
 import hyperfold
-from hyperfold import _core
+from hyperfold import _core, _frameworks
 from hyperfold._core import View
 from hyperfold._dtypes import FLOATING
 from hyperfold._functions.axes import normalise_axes
@@ -122,6 +122,29 @@ class Subject:
             if name in options or parameter.default is not parameter.empty
             if name not in ("context", "copy", "out")
         }
+
+    def placed(
+        self,
+        options: Mapping[str, Any],
+        dtype: str | None,
+        device: int | None,
+        context: _core.Context,
+    ) -> Mapping[str, Any]:
+        """Options for a result in that dtype and place, if no operand decides those.
+
+        A `dtype` of None keeps the one from an earlier call of this.
+        """
+        if self.name != "eye":
+            return options
+        like, dtype = options.get("like"), dtype or options["dtype"]
+        framework = _frameworks.framework_of(like)
+        if device != (_frameworks.cuda_device_of("eye: like", like) if framework else None):
+            framework = None if device is None else _frameworks.DLPACK
+        elif like is None:
+            return {**options, "dtype": dtype}
+        # Not the caller's own `like`, which the plan would keep alive.
+        like = _frameworks.empty(framework, (), "float32", device, context)
+        return {**options, "dtype": dtype, "like": like}
 
     def is_direct(self, views: Sequence[View], steps: Sequence[_core.Step]) -> bool:
         """Whether the function does nothing but pass its operands to one operation."""

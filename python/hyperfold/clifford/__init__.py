@@ -14,10 +14,10 @@ from hyperfold._plans.providers import (
     ExecutorRequest,
     Rejected,
 )
+from hyperfold._public import publish as _publish
 from hyperfold.clifford._algebra import AlgebraContext, make_algebra
 from hyperfold.clifford._config import AlgebraConfig
 from hyperfold.clifford._layout import Layout
-from hyperfold.clifford._plan import restore_plan
 
 __all__ = [
     "AlgebraConfig",
@@ -34,5 +34,6 @@ __all__ = [
     "ResourceLimits",
     "TensorContract",
     "make_algebra",
-    "restore_plan",
 ]
+
+_publish(globals())

@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterable
 from typing import Any, Generic, Self, TypeVar
 
 from hyperfold._context import Context
+from hyperfold._pickles import Reduced, State, stored
 from hyperfold._plans.limits import ResourceLimits
 from hyperfold._plans.planned import PlannedOperation
 from hyperfold._plans.providers import ExecutorRegistry
@@ -38,7 +39,7 @@ def _direct_product(op: str, summary: str) -> Callable[..., Array]:
         key = _declaration.product, op, left, right, output, pairwise
         return self._program(op, key).run(a, b, out=out, copy=copy)
 
-    product.__name__ = product.__qualname__ = op
+    product.__name__, product.__qualname__ = op, f"Algebra.{op}"
     product.__doc__ = f"{summary} The layouts and `pairwise` are those of `plan_product`."
     return product
 
@@ -56,7 +57,7 @@ def _direct_unary(op: str, summary: str) -> Callable[..., Array]:
     ) -> Array:
         return self._program(op, (_declaration.unary, op, input, output)).run(x, out=out, copy=copy)
 
-    unary.__name__ = unary.__qualname__ = op
+    unary.__name__, unary.__qualname__ = op, f"Algebra.{op}"
     unary.__doc__ = f"{summary} The layouts are those of `plan_unary`."
     return unary
 
@@ -283,15 +284,18 @@ class Algebra(Generic[Plan]):
         program = cache.get(declaration.key) or self._program_type(declaration, setting)
         return cache.setdefault(key, cache.setdefault(declaration.key, program))
 
-    def __getstate__(self) -> AlgebraConfig:
-        return self.config
-
-    def __setstate__(self, config: AlgebraConfig) -> None:
-        Algebra.__init__(self, **vars(config))
+    def __reduce__(self) -> Reduced:
+        return stored("algebra", type=type(self), config=self.config)
 
     def __repr__(self) -> str:
         name = algebra_name(self._signature)
         return f"<{type(self).__module__}.{type(self).__name__} {name} in {self._state[0].dtype}>"
+
+
+def restore(state: State) -> Algebra[Any]:
+    algebra: Algebra[Any] = object.__new__(state["type"])
+    Algebra.__init__(algebra, **vars(state["config"]))
+    return algebra
 
 
 class AlgebraContext(Algebra[PlannedOperation]):
@@ -300,7 +304,6 @@ class AlgebraContext(Algebra[PlannedOperation]):
     Any number of threads may share one. Its plans do not need it to stay alive.
     """
 
-    __module__ = "hyperfold.clifford"
     _program_type = Program
     _plan_type = AlgebraPlan
 

@@ -10,7 +10,8 @@ import numpy as np
 from hyperfold import _frameworks
 from hyperfold._context import Context
 from hyperfold._core import View
-from hyperfold._plans.contracts import TensorContract, admit, place_name
+from hyperfold._plans.contracts import TensorContract, admit
+from hyperfold._plans.provided import Form, check_result
 from hyperfold.clifford._declaration import Declaration
 from hyperfold.clifford._layout import Layout
 
@@ -112,22 +113,11 @@ class ProviderBoundary:
     def _check(
         self, result: Any, framework: _frameworks.Framework | None, shape: tuple[int, ...]
     ) -> None:
-        where = f"{self._declaration.operation}: {self._identity}'s executor returned"
+        where = f"{self._declaration.operation}: {self._identity}'s result"
         if not (framework.owns(result) if framework else isinstance(result, np.ndarray)):
             expected = framework.type_name if framework else "numpy.ndarray"
-            raise TypeError(f"{where} a {type(result).__name__}; expected a {expected}")
-        if (dtype := str(result.dtype).removeprefix("torch.")) != self._output.dtype:
-            raise TypeError(f"{where} {dtype}; expected {self._output.dtype}")
-        if tuple(result.shape) != shape:
-            raise ValueError(f"{where} shape {tuple(result.shape)}; expected {shape}")
-        # Under `torch.vmap` a tensor cannot say where it is in DLPack's terms.
-        is_tensor = framework is _frameworks.TORCH
-        device = result.device.index if is_tensor else _frameworks.cuda_device_of(where, result)
-        if device != self._output.device:
-            raise ValueError(
-                f"{where} an array on {place_name(device)}; "
-                f"expected {place_name(self._output.device)}"
-            )
+            raise TypeError(f"{where} is of type {type(result).__name__}; expected a {expected}")
+        check_result(where, result, [Form(self._output.dtype, shape, self._output.device)])
 
 
 def _held_lanes(layout: Layout) -> list[int] | None:

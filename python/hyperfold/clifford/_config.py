@@ -6,6 +6,7 @@ import dataclasses
 from typing import Any
 
 from hyperfold._context import Context
+from hyperfold._pickles import Record
 from hyperfold._plans.limits import ResourceLimits
 from hyperfold._plans.providers import ExecutorRegistry
 from hyperfold._types import DType
@@ -14,7 +15,7 @@ from hyperfold.clifford._setting import Setting
 
 
 @dataclasses.dataclass(frozen=True)
-class AlgebraConfig:
+class AlgebraConfig(Record):
     """The arguments of `make_algebra`, checked, for `AlgebraContext.from_config`.
 
     The dtype is kept as its name and the device as its id, so one record serves either framework.
@@ -37,6 +38,3 @@ class AlgebraConfig:
             label, self.dtype, self.device, self.resource_limits, self.registry, self.context
         )
         vars(self).update(p=p, q=q, r=r, dtype=setting.dtype, device=setting.device)
-
-
-AlgebraConfig.__module__ = "hyperfold.clifford"

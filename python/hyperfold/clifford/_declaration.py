@@ -6,7 +6,7 @@ import dataclasses
 from collections.abc import Mapping
 from typing import Any, TypeAlias
 
-from hyperfold._calling import choice, flag
+from hyperfold._arguments import choice, flag
 from hyperfold._plans.contracts import TensorContract
 from hyperfold.clifford._grades import reachable
 from hyperfold.clifford._layout import Layout, Signature, algebra_name

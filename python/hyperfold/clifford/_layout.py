@@ -8,7 +8,8 @@ import math
 from collections.abc import Iterable
 from typing import Any, Literal, TypeAlias
 
-from hyperfold._calling import choice, integer
+from hyperfold._arguments import choice, integer, is_list
+from hyperfold._pickles import Reduced, as_record
 
 Signature: TypeAlias = tuple[int, int, int]
 Storage: TypeAlias = Literal["compact", "canonical"]
@@ -41,8 +42,7 @@ def _checked_grades(signature: Signature, grades: Iterable[int] | int | None) ->
     n = sum(signature)
     if grades is None:
         return tuple(range(n + 1))
-    several = isinstance(grades, Iterable) and getattr(grades, "ndim", 1) > 0
-    given: Any = grades if several else (grades,)
+    given: Any = grades if is_list(grades) else (grades,)
     found = set()
     for each in given:
         grade = integer("layout", "a grade", each)
@@ -67,8 +67,6 @@ class Layout:
             blade of the algebra; the others are ignored in an operand and zero in a result.
         lanes: The extent of the last axis.
     """
-
-    __module__ = "hyperfold.clifford"
 
     signature: Signature
     grades: tuple[int, ...]
@@ -144,8 +142,8 @@ class Layout:
     def __delattr__(self, name: str) -> None:
         self.__setattr__(name, None)
 
-    def __reduce__(self) -> tuple[Any, ...]:
-        return Layout, self._key
+    def __reduce__(self) -> Reduced:
+        return as_record(Layout, signature=self.signature, grades=self.grades, storage=self.storage)
 
     def __repr__(self) -> str:
         return f"<{self.storage} layout of grades {self.grades} in {algebra_name(self.signature)}>"

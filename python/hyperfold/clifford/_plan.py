@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
 from typing import Any
 
+from hyperfold._pickles import Reduced, State, stored
 from hyperfold._plans.planned import PlannedOperation
 from hyperfold.clifford._program import Program
 
@@ -20,16 +20,12 @@ class AlgebraPlan(PlannedOperation):
         """A new plan for another dtype or device, from the same provider."""
         return AlgebraPlan(self._program.moved(dtype, device))
 
-    def __reduce__(self) -> tuple[Any, ...]:
-        return restore_plan, (self._program.saved(),)
+    def __reduce__(self) -> Reduced:
+        return stored("algebra plan", **self._program.saved())
 
     def __repr__(self) -> str:
         return f"<hyperfold.PlannedOperation {self._program}>"
 
 
-def restore_plan(declaration: Mapping[str, Any]) -> PlannedOperation:
-    """Plans again from the versioned declaration that a plan's pickle holds. Pickle calls it."""
-    return AlgebraPlan(Program.from_saved(declaration))
-
-
-restore_plan.__module__ = "hyperfold.clifford"
+def restore(state: State) -> AlgebraPlan:
+    return AlgebraPlan(Program.from_saved(state))

@@ -8,7 +8,6 @@ from types import MappingProxyType
 from typing import Any, Self
 
 from hyperfold._context_pickle import without_extensions
-from hyperfold._pickles import check_format
 from hyperfold._plans.provided import ProvidedCall
 from hyperfold._plans.providers import (
     CATALOGUE,
@@ -20,8 +19,6 @@ from hyperfold.clifford._boundary import ProviderBoundary, pairwise
 from hyperfold.clifford._declaration import Declaration, from_saved
 from hyperfold.clifford._selection import CatalogueRoute, choose
 from hyperfold.clifford._setting import Setting
-
-PICKLE_VERSION = 1
 
 
 class Program:
@@ -93,7 +90,6 @@ class Program:
 
     def saved(self) -> dict[str, Any]:
         return {
-            "version": PICKLE_VERSION,
             **self.declaration.saved(),
             "dtype": self.setting.dtype,
             "device": self.setting.device,
@@ -104,16 +100,15 @@ class Program:
 
     @classmethod
     def from_saved(cls, saved: Mapping[str, Any]) -> Self:
-        check_format(saved, "plan", PICKLE_VERSION)
         setting = Setting.checked(
-            "restore_plan",
+            "a pickled plan",
             saved["dtype"],
             saved["device"],
             saved["resource_limits"],
             None if saved["provider"] is None else ExecutorRegistry([saved["provider"]]),
             saved["context"],
         )
-        return cls(from_saved("restore_plan", saved), setting)
+        return cls(from_saved("a pickled plan", saved), setting)
 
     def __str__(self) -> str:
         place = "" if self.setting.device is None else f" on cuda:{self.setting.device}"

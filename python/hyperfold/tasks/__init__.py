@@ -1,5 +1,6 @@
 """Catalogue operations as tasks over the tiles of stores, in this process or on a Dask cluster."""
 
+from hyperfold._public import publish as _publish
 from hyperfold.tasks._algorithms.cholesky import cholesky, solve
 from hyperfold.tasks._algorithms.elementwise import (
     add,
@@ -59,3 +60,5 @@ __all__ = [
     "subtract",
     "sum",
 ]
+
+_publish(globals())

@@ -2,18 +2,20 @@
 
 from __future__ import annotations
 
+import functools
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from hyperfold._calling import integer
+from hyperfold._arguments import integer
 from hyperfold.tasks._contents import Piece
 from hyperfold.tasks._graph import Node
 from hyperfold.tasks._jobs import Body, Fold, Job, TakeReport
 from hyperfold.tasks._mapper import Mapper
 from hyperfold.tasks._regions import Sources, stand_in
-from hyperfold.tasks._tiling import Box, Point, Tiling, corner, extents
+from hyperfold.tasks._tiling import Box, Point, Shape, Tiling, corner, extents
 
 if TYPE_CHECKING:
     from hyperfold.tasks._context import LibraryContext
@@ -89,26 +91,30 @@ class Batch:
     ) -> None:
         """Combines each tile's terms, in order, with its old value if it has one."""
         pieces = {}
+        context, signature = self._library.context, self._library._signature(operation)
+
+        @functools.cache
+        def is_inferred(shape: Shape) -> bool:
+            example = stand_in(store.dtype, shape)
+            results = list(context.infer(operation, example, example))
+            return signature.is_native and results == [(store.dtype, shape)]
+
         for index, contributions in terms.items():
             box = tiling.box(index)
             old = store._shares(self._label, box, may_be_unwritten=True)
             first = [old] if old else []
-            pieces[index] = self._fold([*first, *contributions], store.dtype, box, index, operation)
+            fold = Fold(operation, (), is_inferred(extents(box)))
+            pieces[index] = self._fold(fold, [*first, *contributions], store.dtype, box, index)
         self.write(store, tiling, pieces)
 
     def _fold(
-        self, terms: list[Shares], dtype: np.dtype[Any], box: Box, index: Point, operation: str
+        self, fold: Fold, terms: list[Shares], dtype: np.dtype[Any], box: Box, index: Point
     ) -> Piece:
-        example = stand_in(dtype, extents(box))
-        context = self._library._catalogue.context()
-        inferred = list(context.infer(operation, example, example)) == [(dtype, example.shape)]
-        inferred = inferred and self._library._signature(operation).is_native
-
         def combined(group: list[Shares]) -> Shares:
             if len(group) == 1 and [share for _, share in group[0]] == [box]:
                 return group[0]
             sources = Sources()
-            body = Fold(operation, [sources.region(dtype, box, term) for term in group], inferred)
+            body = replace(fold, regions=[sources.region(dtype, box, term) for term in group])
             return [(Piece(self.add(body, sources, index), 0, corner(box)), box)]
 
         while True:

@@ -16,7 +16,7 @@ import numpy as np
 
 import hyperfold
 from hyperfold import BackendError, Context, ContextBuilder, ExtensionKind
-from hyperfold._context_pickle import builder_from, declaration_of
+from hyperfold._context_declaration import builder_from, declaration_of
 from hyperfold.tasks._graph import Tile
 
 # Plans for the shapes of tiles, of which a tiling has a few.
@@ -32,7 +32,7 @@ class Catalogue:
     """It pickles as its declaration, which is opened only where a task runs."""
 
     def __init__(
-        self, token: bytes, declaration: dict[str, Any] | bytes, fingerprint: tuple[str, ...]
+        self, token: bytes, declaration: dict[str, Any] | bytes, fingerprint: tuple[str, ...] = ()
     ) -> None:
         self._token = token
         self._declaration = declaration
@@ -51,7 +51,7 @@ class Catalogue:
         builder = builder_from(declaration)
         extend(builder)
         context = builder.build()
-        catalogue = cls(os.urandom(16), declaration_of(context), _fingerprint_of(context))
+        catalogue = cls(os.urandom(16), declaration_of(context))
         catalogue._contexts[False] = context
         return catalogue
 
@@ -132,6 +132,8 @@ class Catalogue:
         return bytes(cloudpickle.dumps(self._declaration))
 
     def __reduce__(self) -> tuple[Any, ...]:
+        # Only now, since it reads the whole of each library that was loaded by its path.
+        self._fingerprint = self._fingerprint or _fingerprint_of(self.context())
         return _received, (self._token, self._pickled, self._fingerprint)
 
 

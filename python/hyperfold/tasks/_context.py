@@ -10,7 +10,7 @@ from types import MappingProxyType
 from typing import TYPE_CHECKING, Any, ParamSpec, TypeVar
 
 from hyperfold import Context, OperationId
-from hyperfold._calling import flag, integer
+from hyperfold._arguments import flag, integer
 from hyperfold.tasks._copies import Copy, Fill
 from hyperfold.tasks._future import Future, scalar
 from hyperfold.tasks._jobs import Origin

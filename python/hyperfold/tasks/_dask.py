@@ -59,7 +59,7 @@ class DaskEngine:
         self._connection = Connection(client, timeout)
         self._lock = threading.Lock()
         self._pending: dict[Key, tuple[Node, _Launch]] = {}
-        self._settled: queue.SimpleQueue[Key] = queue.SimpleQueue()
+        self._settled: queue.SimpleQueue[tuple[Key, BaseException | None]] = queue.SimpleQueue()
         self._reporting = False
 
     def counts(self) -> tuple[int, int]:
@@ -141,13 +141,13 @@ class DaskEngine:
         outside = {each for node in sent for each in node.inputs if each not in keys}
         launch = _Launch(token, finished, [weakref.ref(each) for each in outside])
         with self._lock:
-            self._pending.update((key, (node, launch)) for node, key in keys.items())
-            for node, loss in refused.items():
-                node.error = loss
-                self._settled.put(keys[node])
             if not self._reporting:
                 threading.Thread(target=self._report, name="hyperfold dask", daemon=True).start()
                 self._reporting = True
+            self._pending.update((key, (node, launch)) for node, key in keys.items())
+            for node, loss in refused.items():
+                node.error = loss
+                self._settled.put((keys[node], None))
         for future in futures:
             self._client.loop.add_callback(self._watch, future)
 
@@ -167,8 +167,7 @@ class DaskEngine:
     async def _watch(self, future: Any) -> None:
         # Future.add_done_callback shares one thread with the user's callbacks, which may wait for
         # us, and logs an error for each future that is pending when the interpreter exits.
-        await future.exception()
-        self._settled.put(future.key)
+        self._settled.put((future.key, await future.exception()))
 
     def _report(self) -> None:
         """Runs for as long as anything is pending, so a store is done in the end even unawaited."""
@@ -179,7 +178,7 @@ class DaskEngine:
                     self._reporting = False
                     return
             try:
-                self._finish(self._settled.get(timeout=POLL_SECONDS))
+                self._finish(*self._settled.get(timeout=POLL_SECONDS))
                 progressed = time.monotonic()
             except queue.Empty:
                 try:
@@ -188,23 +187,29 @@ class DaskEngine:
                     self._abandon(error.with_traceback(None))
                     progressed = time.monotonic()
 
-    def _finish(self, key: Key) -> None:
+    def _finish(self, key: Key, raised: BaseException | None) -> None:
         with self._lock:
             found = self._pending.pop(key, None)
         if found is not None:
             node, launch = found
-            if (error := node.error or self._error_of(node, launch)) is not None:
+            try:
+                error = node.error or self._error_of(node, launch, raised)
+            except Exception as surprise:  # If this thread died, every wait would last for ever.
+                error = surprise
+            if error is not None:
                 launch_of(error, launch.token)
             launch.finished(node, error)
 
-    def _error_of(self, node: Node, launch: _Launch) -> BaseException | None:
-        if node.handle.status not in ("error", "cancelled"):
+    def _error_of(
+        self, node: Node, launch: _Launch, raised: BaseException | None
+    ) -> BaseException | None:
+        if raised is None and not node.handle.cancelled():
             return None
         inputs = node.inputs
         if inherited := next((each.error for each in inputs if each.error is not None), None):
             return inherited
-        if node.handle.status == "error":
-            return failure_of(node)
+        if raised is not None:
+            return failure_of(node, raised)
         if closed := self._connection.closure():
             return closed
         launch.loss = launch.loss or first_loss(filter(None, (each() for each in launch.inputs)))
@@ -227,7 +232,7 @@ class DaskEngine:
                 raise loss_of(node) from None
             if node.handle.status != "error":
                 raise unreachable(error) from error
-            raise failure_of(node) from None
+            raise failure_of(node, error) from None
         return result
 
     def check(self) -> None:

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
-from typing import Any
 
 from distributed import KilledWorker
 
@@ -30,7 +29,7 @@ def first_loss(nodes: Iterable[Node]) -> BaseException | None:
 
 def loss_of(node: Node) -> BackendError:
     """For a node that had finished, and whose future has been cancelled since."""
-    reason = _held_by(node).reason
+    reason = _reason_for(node)
     store = node.store or min(node.origins, default="an intermediate result")
     if reason == _RESTARTED:
         how = "when the Dask scheduler restarted"
@@ -49,7 +48,7 @@ def loss_of(node: Node) -> BackendError:
 
 def cancellation_of(node: Node) -> BackendError:
     """For a node that had not finished, and that lost no input."""
-    reason = _held_by(node).reason
+    reason = _reason_for(node)
     if reason in _LOST and node.origins:
         return loss_of(node)
     why = {
@@ -59,10 +58,9 @@ def cancellation_of(node: Node) -> BackendError:
     return BackendError(f"a task did not finish, because {why}")
 
 
-def failure_of(node: Node) -> BaseException:
+def failure_of(node: Node, error: BaseException) -> BaseException:
     """For an exception that Dask holds, from this node's work or from any that it depends on."""
     work = node.work
-    error: BaseException = _held_by(node)
     if isinstance(error, KilledWorker):
         own = work is not None and error.task == node.handle.key
         task = work.describe() if work is not None and own else f"task {error.task}"
@@ -78,6 +76,10 @@ def failure_of(node: Node) -> BaseException:
     return error
 
 
-def _held_by(node: Node) -> Any:
-    """Its future's exception or cancellation. The public methods need a client that still works."""
-    return node.handle._state.exception
+def _reason_for(node: Node) -> str:
+    """Why its future was cancelled, which only chooses between messages.
+
+    Dask's public methods tell that only while the client still works, and only in its event loop.
+    """
+    cancellation = getattr(getattr(node.handle, "_state", None), "exception", None)
+    return str(getattr(cancellation, "reason", None))

@@ -12,8 +12,6 @@ class LostStoreError(BackendError):
         store: The name of that store.
     """
 
-    __module__ = "hyperfold.tasks"
-
     def __init__(self, message: str, store: str | None = None) -> None:
         super().__init__(message)
         self.store = store

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import contextlib
 import mmap
 import os
 from collections.abc import Iterable
@@ -11,6 +10,7 @@ from typing import Any
 
 import numpy as np
 
+from hyperfold._platform import is_unlinked, reserve_disk_space
 from hyperfold.tasks._tiling import Shape
 
 
@@ -34,7 +34,7 @@ class NpyFile:
             return None
         if array.filename is None or not os.path.exists(path := os.fspath(array.filename)):
             return None
-        if _is_unlinked(array.ctypes.data):
+        if is_unlinked(array.ctypes.data):
             return None
         by_columns = not array.flags.c_contiguous
         return cls(path, array.dtype, array.shape, array.offset, by_columns, _stamp(path))
@@ -46,17 +46,6 @@ class NpyFile:
         target[...] = np.memmap(self.path, self.dtype, "r", self.offset, self.shape, order)[
             selection
         ]
-
-
-def _is_unlinked(address: int) -> bool:
-    """Whether the file that is mapped there has lost its name, which another may now have."""
-    with contextlib.suppress(OSError), open("/proc/self/maps", "rb") as maps:
-        for line in maps:
-            if line.endswith(b" (deleted)\n"):
-                start, stop = (int(each, 16) for each in line.split()[0].split(b"-"))
-                if start <= address < stop:
-                    return True
-    return False
 
 
 def _stamp(path: str) -> tuple[int, int]:
@@ -76,9 +65,7 @@ def write_npy(
     partial = f"{path}.{os.urandom(4).hex()}.partial"
     try:
         offset = np.lib.format.open_memmap(partial, "w+", dtype, shape).offset
-        with open(partial, "r+b") as file:
-            # A full disk is then an error here, and not a fault while a mapped page is written.
-            os.posix_fallocate(file.fileno(), 0, os.fstat(file.fileno()).st_size)
+        reserve_disk_space(partial)
         for selection, tile in tiles:
             np.memmap(partial, dtype, "r+", offset, shape)[selection] = tile
         os.replace(partial, path)

@@ -6,7 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from hyperfold._calling import integer
+from hyperfold._arguments import integer
+from hyperfold._pickles import Reduced, as_record
 
 
 class Future:
@@ -39,6 +40,9 @@ class Future:
                 f"{label}: the future holds {self.size} bytes but one {dtype} has {dtype.itemsize}"
             )
         return np.frombuffer(self._bytes, dtype).reshape(()).copy()
+
+    def __reduce__(self) -> Reduced:
+        return as_record(Future, data=self._bytes, size=self.size)
 
     def __repr__(self) -> str:
         return f"<hyperfold.tasks.Future of {self.size} bytes>"

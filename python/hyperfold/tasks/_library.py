@@ -10,11 +10,12 @@ from typing import Any
 
 from hyperfold import ExtensionRegistrar
 from hyperfold._extension import fields
+from hyperfold._pickles import Record
 from hyperfold.tasks._mapper import Mapper
 
 
 @dataclass(slots=True)
-class ResourceConfig:
+class ResourceConfig(Record):
     """How many ids of each kind a library may use. Each kind counts from 0."""
 
     max_tasks: int = 1_000_000

@@ -8,7 +8,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from hyperfold import Context, ContextBuilder, OperationId, PluginError
-from hyperfold._calling import integer
+from hyperfold._arguments import integer
 from hyperfold.tasks._catalogue import Catalogue
 from hyperfold.tasks._library import Library, ResourceConfig, ask
 from hyperfold.tasks._mapper import Mapper
@@ -29,7 +29,7 @@ def name_of(descriptor: object) -> str:
 
 
 class Registration:
-    def __init__(self, name: str, descriptor: object, base: Context) -> None:
+    def __init__(self, name: str, descriptor: object, base: Context, owns_all: bool) -> None:
         self.name = name
         self.c_header: str | None = ask(descriptor, "get_c_header")
         given = ask(descriptor, "get_resource_configuration")
@@ -51,7 +51,8 @@ class Registration:
         self.catalogue = Catalogue.extending(
             base, lambda b: self._extend(b, descriptor, path, base)
         )
-        listed = ask(descriptor, "get_tasks")
+        context = self.catalogue.context()
+        listed = context.operations() if owns_all else ask(descriptor, "get_tasks")
         self.tasks = self._table("task", self._own_operations(path) if listed is None else listed)
         self._reductions = self._table("reduction_op", ask(descriptor, "get_reduction_ops"))
         self._mappers = list(ask(descriptor, "get_mappers"))

@@ -14,19 +14,23 @@ import numpy as np
 
 from hyperfold import Context, Trace, default_context
 from hyperfold.tasks._bulk import packed_copies
-from hyperfold.tasks._catalogue import Catalogue
 from hyperfold.tasks._contents import Piece
 from hyperfold.tasks._context import LibraryContext
-from hyperfold.tasks._core_library import CoreLibrary
 from hyperfold.tasks._dask_arrays import is_dask_array, tiling_of, write_chunks
 from hyperfold.tasks._files import NpyFile
 from hyperfold.tasks._future import Future
 from hyperfold.tasks._graph import Engine, Graph
+from hyperfold.tasks._library import Library
 from hyperfold.tasks._registration import Registration, name_of
 from hyperfold.tasks._store import Store, dtype_of
 from hyperfold.tasks._threads import ThreadEngine
 from hyperfold.tasks._tiling import Tiling, corner, slices, whole
 from hyperfold.tasks._tracing import Traces
+
+
+class _CoreLibrary(Library):
+    def get_name(self) -> str:
+        return "hyperfold"
 
 
 class Runtime:
@@ -59,8 +63,7 @@ class Runtime:
         self._lock = threading.RLock()
         self._store_numbers = itertools.count(1)
         self._libraries: dict[str, LibraryContext] = {}
-        with_tiles = Catalogue.extending(self._context, lambda builder: None).context()
-        self._core = self._register(CoreLibrary(with_tiles), is_core=True)
+        self._core = self._register(_CoreLibrary(), is_core=True)
 
     @property
     def context(self) -> Context:
@@ -105,7 +108,7 @@ class Runtime:
         self._graph.check_open()
         name = name_of(descriptor)
         if name not in self._libraries:
-            registration = Registration(name, descriptor, self._context)
+            registration = Registration(name, descriptor, self._context, owns_all=is_core)
             self._graph.engine.install(registration.catalogue)
             library = LibraryContext(self, registration, is_core)
             if self._libraries.setdefault(name, library) is library:

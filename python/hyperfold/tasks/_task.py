@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any, Self, TypeAlias
 
 import numpy as np
 
-from hyperfold._calling import integer
+from hyperfold._arguments import integer
 from hyperfold.tasks._alignment import Constraints
 from hyperfold.tasks._future import Future, scalar
 from hyperfold.tasks._launch import Argument, Inferred, launch

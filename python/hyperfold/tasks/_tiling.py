@@ -9,7 +9,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any, TypeAlias
 
-from hyperfold._calling import integer
+from hyperfold._arguments import integer, is_list
 
 Shape: TypeAlias = tuple[int, ...]
 Point: TypeAlias = tuple[int, ...]
@@ -22,8 +22,7 @@ MOST_TILES = 2**22
 
 def shape_of(label: str, argument: str, value: Any, least: int = 0) -> Shape:
     """One integer stands for one axis."""
-    is_list = isinstance(value, Iterable) and getattr(value, "ndim", 1) > 0
-    shape = tuple(integer(label, argument, each) for each in (value if is_list else [value]))
+    shape = tuple(integer(label, argument, each) for each in (value if is_list(value) else [value]))
     if min(shape, default=least) < least:
         raise ValueError(f"{label}: {argument} is {shape}; expected extents of {least} or more")
     return shape

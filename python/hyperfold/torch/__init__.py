@@ -9,6 +9,7 @@ if _find_spec("torch") is None:
         name="torch",
     )
 
+from hyperfold._public import publish as _publish
 from hyperfold.clifford import (
     AlgebraConfig,
     Assessment,
@@ -23,8 +24,9 @@ from hyperfold.clifford import (
     ResourceLimitWarning,
     TensorContract,
 )
+from hyperfold.torch import linalg
 from hyperfold.torch._algebra import AlgebraContext, make_algebra
-from hyperfold.torch._module import PlannedModule, restore_plan
+from hyperfold.torch._module import PlannedModule
 from hyperfold.torch.linalg import matmul, solve
 
 __all__ = [
@@ -42,8 +44,10 @@ __all__ = [
     "ResourceLimitWarning",
     "ResourceLimits",
     "TensorContract",
+    "linalg",
     "make_algebra",
     "matmul",
-    "restore_plan",
     "solve",
 ]
+
+_publish(globals())

@@ -19,7 +19,6 @@ class AlgebraContext(Algebra[PlannedModule]):
     It is not a module itself: a parent that holds one moves its plans, and leaves it in place.
     """
 
-    __module__ = "hyperfold.torch"
     _program_type = TorchProgram
     _plan_type = PlannedModule
 

@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 import copy
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from typing import Any, Self
 
 import torch
 from torch import Tensor
 
+from hyperfold._pickles import Reduced, State, stored
 from hyperfold._plans.contracts import TensorContract
 from hyperfold._plans.planned import PlannedOperation
 from hyperfold.torch._program import TorchProgram
@@ -20,8 +21,6 @@ class PlannedModule(torch.nn.Module, PlannedOperation):  # type: ignore[misc]
     As with any module, `to`, `double` and the like move it in place, also when they are called on
     a parent. No other plan is affected. It adds nothing to a `state_dict`.
     """
-
-    __module__ = "hyperfold.torch"
 
     def __init__(self, program: TorchProgram) -> None:
         # Its program changes when it moves, so it has no use for the other base's fixed executor.
@@ -63,8 +62,8 @@ class PlannedModule(torch.nn.Module, PlannedOperation):  # type: ignore[misc]
         state = super().__getstate__()  # type: ignore[no-untyped-call]
         return {name: value for name, value in state.items() if name != "_program"}
 
-    def __reduce__(self) -> tuple[Any, ...]:
-        return restore_plan, (self._program.saved(),), self._module_state()
+    def __reduce__(self) -> Reduced:
+        return *stored("algebra module", **self._program.saved()), self._module_state()
 
     def __copy__(self) -> Self:
         twin = type(self)(self._program)
@@ -77,9 +76,5 @@ class PlannedModule(torch.nn.Module, PlannedOperation):  # type: ignore[misc]
         return twin
 
 
-def restore_plan(declaration: Mapping[str, Any]) -> PlannedModule:
-    """Plans again from the versioned declaration that a plan's pickle holds. Pickle calls it."""
-    return PlannedModule(TorchProgram.from_saved(declaration))
-
-
-restore_plan.__module__ = "hyperfold.torch"
+def restore(state: State) -> PlannedModule:
+    return PlannedModule(TorchProgram.from_saved(state))

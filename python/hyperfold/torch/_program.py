@@ -124,4 +124,4 @@ class _Check:
                     f"{label}: {name} is on the {operand.device} device; expected the CPU or CUDA"
                 )
             dtype = str(operand.dtype).removeprefix("torch.")
-            contract.check(label, name, _Form(tuple(operand.shape), dtype, operand.device.index))
+            contract._check(label, name, _Form(tuple(operand.shape), dtype, operand.device.index))

@@ -11,7 +11,8 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from hyperfold._calling import call, flag
+from hyperfold._arguments import flag
+from hyperfold._calling import call
 from hyperfold._context import Context
 from hyperfold._functions import products, solvers
 from hyperfold._operands import ANY_DTYPE, borrow
@@ -22,6 +23,10 @@ __all__ = ["matmul", "solve"]
 _LARGEST_REFACTORED = 16
 
 _inside_torch_func = torch._C._are_functorch_transforms_active
+
+
+def __dir__() -> list[str]:
+    return __all__
 
 
 def matmul(

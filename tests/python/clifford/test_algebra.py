@@ -22,7 +22,6 @@ from hyperfold.clifford import (
     ResourceLimits,
     ResourceLimitWarning,
     make_algebra,
-    restore_plan,
 )
 from support import run_python
 
@@ -119,7 +118,7 @@ def test_a_pickle_is_a_declaration_under_public_names(tmp_path):
     plans = plans_of(make_algebra(2, 0, 1, dtype="float64"))
     stored = pickle.dumps([(plan, result_of(plan)) for plan in plans])
     words = [word for _, word, _ in pickletools.genops(stored) if isinstance(word, str)]
-    assert {word for word in words if "hyperfold" in word} == {"hyperfold", "hyperfold.clifford"}
+    assert {word for word in words if "hyperfold" in word} == {"hyperfold"}
     (tmp_path / "plans").write_bytes(stored)
     result = run_python(
         "-c",
@@ -131,8 +130,6 @@ def test_a_pickle_is_a_declaration_under_public_names(tmp_path):
     )
     assert (result.returncode, result.stderr) == (0, "")
     assert len(pickle.dumps(make_algebra(8).plan_product())) < 1000
-    with pytest.raises(ValueError, match="pickled in format 2"):
-        restore_plan(plans[0].__reduce__()[1][0] | {"version": 2})
 
 
 @pytest.mark.parametrize("n", [12, 20, 40, 62, 63])

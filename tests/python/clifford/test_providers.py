@@ -124,14 +124,14 @@ def returning(executor):
 @pytest.mark.parametrize(
     ("executor", "error", "message"),
     [
-        (lambda a, b: None, TypeError, "a NoneType; expected a numpy.ndarray"),
-        (lambda a, b: a.astype(float), TypeError, "float64; expected float32"),
-        (lambda a, b: b[:, :3], ValueError, r"shape \(2, 3\); expected \(2, 4\)"),
-        (lambda a, b: a, ValueError, r"shape \(4,\); expected \(2, 4\)"),
+        (lambda a, b: None, TypeError, "is of type NoneType; expected a numpy.ndarray"),
+        (lambda a, b: a.astype(float), TypeError, "is float64; expected float32"),
+        (lambda a, b: b[:, :3], ValueError, r"has shape \(2, 3\); expected \(2, 4\)"),
+        (lambda a, b: a, ValueError, r"has shape \(4,\); expected \(2, 4\)"),
     ],
 )
 def test_a_wrong_result_is_blamed_on_its_provider(executor, error, message):
-    with pytest.raises(error, match=f"ours's executor returned {message}"):
+    with pytest.raises(error, match=f"ours's result {message}"):
         returning(executor)(ONES, np.ones((2, 4), np.float32))
 
 

@@ -130,8 +130,6 @@ def test_a_factor_is_independent_of_its_matrix_and_can_be_pickled(context):
     changing[:] = 0
     assert (factor.shape, factor.size, factor.dtype) == ((2, 5, 5), 5, np.float64)
     assert_solves(a, pickle.loads(pickle.dumps(factor)).solve(b), b)
-    with pytest.raises(ValueError, match="pickled in format 2"):
-        factor.__setstate__(factor.__getstate__() | {"version": 2})
 
 
 def test_damaged_pivots_are_refused(context):

@@ -316,9 +316,6 @@ def test_a_pickle_holds_the_declaration_and_opens_in_another_process(tmp_path):
         "print(plan([[1, 1], [1, 0]])[0, 1], plan._executor.plugins)"
     )
     assert run_python("-c", script, tmp_path / "plan").stdout == "55.0 ('operations',)\n"
-    restore, (state,) = context.plan(hf.inv, np.eye(2)).__reduce__()
-    with pytest.raises(ValueError, match="pickled in format 99"):
-        restore(state | {"version": 99})
 
 
 @pytest.mark.parametrize(

@@ -5,6 +5,7 @@ import pickle
 
 import numpy as np
 import pytest
+import scipy.linalg
 import torch
 
 import hyperfold as hf
@@ -173,6 +174,45 @@ def provided(function, executor, *examples):
 def test_a_providers_result_is_held_to_the_contract(executor, error, message):
     with pytest.raises(error, match=f"inv: ours's result {message}"):
         provided(hf.inv, executor, A)(random((5, 3, 3)))
+
+
+SPD = A @ A.T + np.eye(3)
+
+
+@pytest.mark.parametrize(
+    ("function", "operands", "expected"),
+    [
+        (hf.sum, [A], r"\(\)"),
+        (hf.norm, [A], r"\(\)"),
+        (hf.cho_factor, [SPD], r"\(3, 3\)"),
+        (hf.lu_factor(A).solve, [A[0]], r"\(3,\)"),
+        (hf.kron, [A, A], r"\(9, 9\)"),
+    ],
+)
+def test_so_is_that_of_a_function_that_does_more_than_call(function, operands, expected):
+    with pytest.raises(ValueError, match=rf"has shape \(2,\); expected {expected}"):
+        provided(function, lambda *_: np.ones(2), *operands)(*operands)
+
+
+def test_a_provided_plan_returns_what_the_function_would():
+    def lu(a):
+        factors, pivots = scipy.linalg.lu_factor(a)
+        return factors, pivots.astype("int64"), np.sum(pivots != np.arange(len(a)))
+
+    def lstsq(a, b):
+        x, residuals, rank, s = np.linalg.lstsq(a, b, rcond=None)
+        return x, residuals, np.int64(rank), s
+
+    b = random(3)
+    assert_close(provided(hf.lu_factor, lu, A)(A).solve(b), np.linalg.solve(A, b), n=30)
+    for executor in np.linalg.cholesky, hf.cho_factor:
+        factor = provided(hf.cho_factor, executor, SPD)(SPD)
+        assert_close(factor.solve(b), np.linalg.solve(SPD, b), n=30)
+    assert type(provided(hf.eigh, np.linalg.eigh, SPD)(SPD)) is hf.EighResult
+    for a, residuals in (A, (0,)), (A[:, :2], (1,)):
+        assert provided(hf.lstsq, lstsq, a, b)(a, b).residuals.shape == residuals
+    with pytest.raises(ValueError, match="has 3 parts; expected 4"):
+        provided(hf.lstsq, lambda a, b: lstsq(a, b)[:3], A, b)(A, b)
 
 
 def test_a_provided_plan_treats_its_operands_as_a_native_one_does():

@@ -9,7 +9,7 @@ from typing import Literal, NamedTuple, overload
 
 import numpy as np
 
-from hyperfold._calling import choice, integer, number
+from hyperfold._arguments import choice, integer, number
 from hyperfold.tasks._algorithms.launching import (
     Tiles,
     algorithm,

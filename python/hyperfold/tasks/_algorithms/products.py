@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 
-from hyperfold._calling import flag
+from hyperfold._arguments import flag
 from hyperfold.tasks._algorithms.launching import (
     Tiles,
     algorithm,
