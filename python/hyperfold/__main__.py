@@ -65,7 +65,7 @@ def _missing_parts() -> list[str]:
     notes = []
     if not hyperfold.build_info()["cpu_flame"]:
         notes.append(
-            "cpu-flame was not built, so QR, eigenvalues and the SVD run on cpu-scalar. Install "
+            "cpu-flame was not built, so a CPU that runs no cpu-simd has only cpu-scalar. Install "
             "libblis-serial-dev and libflame-dev, then build Hyperfold again."
         )
     if not _core.numa_available():
