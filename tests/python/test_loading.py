@@ -3,11 +3,13 @@
 import os
 import shutil
 import struct
+from pathlib import Path
 
 import numpy as np
 import pytest
 
 import hyperfold as hf
+from isolation import isolated
 from sample_plugin import build, compile_library, write_manifest
 
 
@@ -241,6 +243,19 @@ def test_a_manifest_must_agree_with_its_library(sound, tmp_path, assert_refused,
 def test_a_manifest_cannot_hide_a_cpu_feature(tmp_path, assert_refused):
     build(tmp_path, cpu_features=["avx4096"])
     assert_refused(write_manifest(tmp_path), '"cpu_features" is "" in the manifest')
+
+
+@isolated
+def test_a_bundled_library_that_the_cpu_cannot_run_is_refused_unopened():
+    os.environ["HYPERFOLD_DISABLE_CPU_FEATURES"] = "avx2,neon"
+    plugins = Path(new_builder().build().plugins()[0].path).parents[1]
+    libraries = list(plugins.glob("cpu-simd/*.so"))
+    assert libraries
+    for library in libraries:
+        with pytest.raises(hf.PluginError, match="which this CPU or operating system"):
+            new_builder().load_plugin(library)
+    assert "cpu-simd" not in Path("/proc/self/maps").read_text()
+    del os.environ["HYPERFOLD_DISABLE_CPU_FEATURES"]
 
 
 def test_a_plugin_cannot_be_loaded_twice(sound):

@@ -42,6 +42,21 @@ std::vector<fs::path> bundled_manifests(const fs::path& directory) {
   return paths;
 }
 
+/// The manifest of a library, if that is one of the bundled ones.
+std::optional<Manifest> bundled_manifest_of(const fs::path& library) {
+  std::error_code ignored;
+  const fs::path folder = fs::canonical(library, ignored).parent_path();
+  for (const fs::path& path : bundled_manifests(bundled_plugin_directory())) {
+    if (fs::equivalent(path.parent_path(), folder, ignored)) {
+      Manifest manifest = Manifest::read(path);
+      if (fs::equivalent(manifest.library, library, ignored)) {
+        return manifest;
+      }
+    }
+  }
+  return std::nullopt;
+}
+
 PluginRecord skipped(const fs::path& path, const Identity& identity, std::string reason) {
   const std::vector<std::string> missing = missing_cpu_features(identity);
   return {identity.id, identity.version,  folder_of(path), path,           false,
@@ -136,6 +151,10 @@ void Loader::load_file(const fs::path& path, Precedence precedence) {
     if (is_manifest(path)) {
       load_manifest(Manifest::read(path), precedence);
     } else {
+      // Even its entry function may hold instructions that this CPU lacks.
+      if (const auto manifest = bundled_manifest_of(path)) {
+        check_requirements(manifest->identity);
+      }
       commit(read_descriptor(open_plugin_library(fs::absolute(path), true)), precedence, path);
     }
   });
