@@ -70,8 +70,8 @@ def _missing_parts() -> list[str]:
         )
     if not _core.numa_available():
         notes.append(
-            "Memory cannot be placed on NUMA nodes. Either the kernel lacks NUMA support, or "
-            "libnuma-dev was missing when Hyperfold was built."
+            "Memory cannot be placed on NUMA nodes. That needs a kernel with NUMA support, "
+            "libnuma1, and libnuma-dev when Hyperfold is built."
         )
     if reason := hyperfold.cuda.unavailable_reason():
         notes.append(f"CUDA operands cannot be used: {reason}.")

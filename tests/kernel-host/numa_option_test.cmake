@@ -1,6 +1,5 @@
 # Configures the project with each value of HYPERFOLD_ENABLE_NUMA, with and without libnuma in sight.
 file(REMOVE_RECURSE "${SCRATCH}")
-file(WRITE "${SCRATCH}/present/usr/lib/libnuma.so" "")
 file(WRITE "${SCRATCH}/present/usr/include/numaif.h" "")
 
 # `expected` is "used", "unused", or a part of the error.
@@ -10,7 +9,7 @@ function(check value libnuma expected)
       -U "HYPERFOLD_NUMA_*" "-DHYPERFOLD_ENABLE_NUMA=${value}" -DHYPERFOLD_ENABLE_FLAME=OFF
       "-DCMAKE_MAKE_PROGRAM=${MAKE_PROGRAM}" "-DHYPERFOLD_BOOST_INCLUDE_DIR=${BOOST}"
       "-DCMAKE_FIND_ROOT_PATH=${SCRATCH}/${libnuma}"
-      -DCMAKE_FIND_ROOT_PATH_MODE_LIBRARY=ONLY -DCMAKE_FIND_ROOT_PATH_MODE_INCLUDE=ONLY
+      -DCMAKE_FIND_ROOT_PATH_MODE_INCLUDE=ONLY
     RESULT_VARIABLE failed ERROR_VARIABLE found OUTPUT_QUIET)
   if(NOT failed)
     file(STRINGS "${SCRATCH}/build/compile_commands.json" uses REGEX HYPERFOLD_HAVE_NUMA)

@@ -5,11 +5,13 @@
 #include <algorithm>
 #include <array>
 #include <fstream>
+#include <optional>
 #include <system_error>
 
 #include "platform/platform.hpp"
 
 #ifdef HYPERFOLD_HAVE_NUMA
+#include <dlfcn.h>
 #include <numa.h>
 #include <numaif.h>
 #endif
@@ -87,17 +89,43 @@ void* platform::map_on_node(std::size_t, int, std::string& fault) {
 
 #else
 
-bool numa_available() { return ::numa_available() >= 0; }
-
 namespace {
 
+struct Libnuma {
+  decltype(&::numa_available) available;
+  decltype(&::numa_bitmask_isbitset) is_set;
+  decltype(&::numa_all_nodes_ptr) allowed_nodes;
+  decltype(&::mbind) mbind;
+  decltype(&::move_pages) move_pages;
+};
+
+/// Opened on first use and never linked, so that a build also runs on systems that lack it.
+const std::optional<Libnuma>& libnuma() {
+  static const auto opened = []() -> std::optional<Libnuma> {
+    void* const library = dlopen("libnuma.so.1", RTLD_NOW | RTLD_LOCAL);
+    const auto find = [library]<class Pointer>(Pointer& symbol, const char* name) {
+      symbol = reinterpret_cast<Pointer>(dlsym(library, name));
+      return symbol != nullptr;
+    };
+    Libnuma numa{};
+    if (library != nullptr && find(numa.available, "numa_available") &&
+        find(numa.is_set, "numa_bitmask_isbitset") &&
+        find(numa.allowed_nodes, "numa_all_nodes_ptr") && find(numa.mbind, "mbind") &&
+        find(numa.move_pages, "move_pages")) {
+      return numa;
+    }
+    return std::nullopt;
+  }();
+  return opened;
+}
+
 /// Why the pages are not all bound to `node`; nothing if they are.
-std::string place(std::byte* memory, std::size_t bytes, int node) {
+std::string place(const Libnuma& numa, std::byte* memory, std::size_t bytes, int node) {
   constexpr int word_bits = 8 * sizeof(unsigned long);
   std::vector<unsigned long> mask(node / word_bits + 2);
   mask[node / word_bits] = 1UL << (node % word_bits);
   const auto bind = [&](int mode) {
-    return mbind(memory, bytes, mode, mask.data(), mask.size() * word_bits, 0) == 0;
+    return numa.mbind(memory, bytes, mode, mask.data(), mask.size() * word_bits, 0) == 0;
   };
   const auto refusal = [](const char* call) {
     return std::string(call) + " failed: " + std::generic_category().message(errno);
@@ -118,7 +146,7 @@ std::string place(std::byte* memory, std::size_t bytes, int node) {
       *static_cast<volatile std::byte*>(memory + offset) =
           std::byte{};  // A page has no node until it is written.
     }
-    if (move_pages(0, count, pages.data(), nullptr, nodes.data(), 0) != 0) {
+    if (numa.move_pages(0, count, pages.data(), nullptr, nodes.data(), 0) != 0) {
       return refusal("move_pages");
     }
     if (!std::all_of(nodes.begin(), nodes.begin() + count,
@@ -131,13 +159,23 @@ std::string place(std::byte* memory, std::size_t bytes, int node) {
 
 }  // namespace
 
+bool numa_available() {
+  const auto& numa = libnuma();
+  return numa && numa->available() >= 0;
+}
+
 // libnuma's own allocator prints when it fails, and returns memory all the same.
 void* platform::map_on_node(std::size_t bytes, int node, std::string& fault) {
-  if (!numa_available()) {
+  const auto& numa = libnuma();
+  if (!numa) {
+    fault = "libnuma.so.1 is not on this system; install libnuma1";
+    return nullptr;
+  }
+  if (numa->available() < 0) {
     fault = "the kernel offers no NUMA policy here";
     return nullptr;
   }
-  if (numa_bitmask_isbitset(numa_all_nodes_ptr, node) == 0) {
+  if (numa->is_set(*numa->allowed_nodes, node) == 0) {
     fault = "there is no such node among those that this process may use";
     return nullptr;
   }
@@ -145,7 +183,7 @@ void* platform::map_on_node(std::size_t bytes, int node, std::string& fault) {
   if (memory == MAP_FAILED) {
     throw std::bad_alloc();
   }
-  fault = place(static_cast<std::byte*>(memory), bytes, node);
+  fault = place(*numa, static_cast<std::byte*>(memory), bytes, node);
   if (!fault.empty()) {
     munmap(memory, bytes);
     return nullptr;
