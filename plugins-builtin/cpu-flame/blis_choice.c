@@ -13,9 +13,15 @@ arch_t __wrap_bli_cpuid_query_id(void) {
   }
 #endif
   const arch_t by_model = __real_bli_cpuid_query_id();
+#ifdef __x86_64__
+  /* BLIS takes AVX kernels even where the operating system has not enabled their registers. */
+  if (by_model != BLIS_ARCH_PENRYN && !__builtin_cpu_supports("avx")) {
+    return BLIS_ARCH_GENERIC;
+  }
+#endif
 #ifdef BLIS_CONFIG_HASWELL
-  if (by_model == BLIS_ARCH_GENERIC && __builtin_cpu_supports("avx2") &&
-      __builtin_cpu_supports("fma")) {
+  if ((by_model == BLIS_ARCH_GENERIC || by_model == BLIS_ARCH_SKX) &&
+      __builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma")) {
     return BLIS_ARCH_HASWELL;
   }
 #endif
