@@ -141,7 +141,7 @@ def _size(text: str) -> int:
     return int(text)
 
 
-def main(argv: list[str] | None = None) -> int:
+def _parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(
         prog="python -m hyperfold", description="Inspect this Hyperfold installation."
     )
@@ -190,6 +190,11 @@ def main(argv: list[str] | None = None) -> int:
         "the folder of the C and C++ headers",
         prints_data=False,
     )
+    return parser
+
+
+def main(argv: list[str] | None = None) -> int:
+    parser = _parser()
     arguments = parser.parse_args(argv)
     try:
         status = int(arguments.run(arguments))

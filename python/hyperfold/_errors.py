@@ -33,6 +33,9 @@ class LinAlgError(HyperfoldError, np.linalg.LinAlgError):
         pivot: The 0-based elimination step that failed, or None.
     """
 
+    index: tuple[int, ...]
+    pivot: int | None
+
     def __init__(self, message: str, index: tuple[int, ...] = (), pivot: int | None = None) -> None:
         super().__init__(message)
         self.index = index

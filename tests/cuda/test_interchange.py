@@ -140,6 +140,8 @@ def test_another_producer_gets_a_device_array_that_any_consumer_can_take():
         0,
     )
     assert pickle.loads(pickle.dumps(result)).to_host().tolist() == [2, 3]
+    first_format = hf._restore("device array", 1, {"values": np.ones(1), "device": 1})
+    assert (first_format.to_host().tolist(), first_format.device) == ([1], 1)
     assert (float(hf.sum(result)), complex(hf.sum(hf.scale(result, 1j)))) == (5, 5j)
     with pytest.raises(TypeError, match="to_host"):
         np.asarray(result)

@@ -13,3 +13,11 @@ target_compile_definitions(sample-create PRIVATE "FAULT=licensed=0")
 # The Python tests build their own copy. This gives the compiler's and clang-tidy's checks to it.
 hyperfold_add_plugin(sample-sized MANIFEST sample.json SOURCES sized.c
   OUTPUT_DIRECTORY "${test_plugin_directory}/sized")
+
+# The same for each release's frozen plug-in, which sees only that release's header.
+file(GLOB releases "${PROJECT_SOURCE_DIR}/tests/python/compatibility/releases/*")
+foreach(release IN LISTS releases)
+  cmake_path(GET release FILENAME version)
+  add_library(veteran-${version} OBJECT "${release}/plugin/veteran.c")
+  target_include_directories(veteran-${version} PRIVATE "${release}/include")
+endforeach()

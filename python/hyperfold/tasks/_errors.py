@@ -12,6 +12,8 @@ class LostStoreError(BackendError):
         store: The name of that store.
     """
 
+    store: str | None
+
     def __init__(self, message: str, store: str | None = None) -> None:
         super().__init__(message)
         self.store = store
