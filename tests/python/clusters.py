@@ -5,6 +5,7 @@ import logging
 import os
 import time
 
+import dask.config
 from distributed import Client, LocalCluster
 
 # Only a fault makes a test wait this long.
@@ -15,6 +16,9 @@ PATIENCE = 60
 def local_client(workers=2):
     """Each worker is a process with one thread. A nanny starts a new one if it dies."""
     with (
+        # By default the cluster dismisses a nanny whose worker is absent 15 s after a death, as it
+        # may be if another test has just killed it again.
+        dask.config.set({"distributed.deploy.lost-worker-timeout": "1h"}),
         LocalCluster(
             n_workers=workers,
             threads_per_worker=1,
