@@ -1,4 +1,4 @@
-"""The tables of docs/numpy.md, against NumPy, SciPy and PyTorch."""
+"""The tables of docs/numpy.md, against NumPy, SciPy and PyTorch. The page imports torch."""
 
 import ast
 import inspect
