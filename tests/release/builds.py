@@ -11,7 +11,7 @@ from pathlib import Path
 
 import debian
 import environments
-from workspace import FOLDER, ROOT, Variables, emptied, run
+from workspace import FOLDER, ROOT, Variables, emptied, once, run
 
 SITE = Path(sysconfig.get_path("platlib"))
 GCC = {"CC": "cc", "CXX": "c++"}
@@ -32,7 +32,7 @@ def optional_libraries(state: str) -> Variables:
     return {"HYPERFOLD_ENABLE_FLAME": state, "HYPERFOLD_ENABLE_NUMA": state}
 
 
-@functools.cache
+@once
 def sdist() -> Path:
     folder = emptied(FOLDER / "sdist")
     run(sys.executable, "-m", "build", "--sdist", "--no-isolation", "--outdir", folder, ROOT)
@@ -40,7 +40,7 @@ def sdist() -> Path:
     return archive
 
 
-@functools.cache
+@once
 def source() -> Path:
     folder = emptied(FOLDER / "source")
     run("tar", "--extract", "--strip-components=1", "--file", sdist(), cwd=folder)
@@ -87,7 +87,7 @@ def for_aarch64() -> Path:
     environments.pip(
         *("install", "--no-compile", "--only-binary=:all:", "--target", site),
         *(f"--platform=manylinux{tag}_aarch64" for tag in ("2014", "_2_17", "_2_27", "_2_28")),
-        *(f"--python-version={version}", "numpy", "pybind11", *environments.TEST_REQUIREMENTS),
+        *(f"--python-version={version}", "numpy", "pybind11", *environments.PYTEST_REQUIREMENTS),
     )
     # Debian's pyconfig.h includes its architecture's own, by a path from the folder above.
     (headers / "aarch64-linux-gnu").symlink_to("../aarch64-linux-gnu")

@@ -14,10 +14,14 @@ from workspace import FOLDER, NO_VARIABLES, ROOT, Unavailable, Variables, Word, 
 
 PROJECT = tomllib.loads((ROOT / "pyproject.toml").read_text())
 BUILD_REQUIREMENTS: list[str] = PROJECT["build-system"]["requires"]
-# What the tests need, apart from PyTorch and Dask.
+# What every test file needs, and then what all but those of PyTorch and of packaging do.
+PYTEST_REQUIREMENTS = ["hypothesis", "mpmath", "pytest", "pytest-xdist", "scipy", "threadpoolctl"]
 TEST_REQUIREMENTS = [
-    *("hypothesis", "jsonschema", "ml_dtypes", "mpmath", "pytest", "pytest-xdist", "scipy"),
-    "threadpoolctl",
+    *PYTEST_REQUIREMENTS,
+    "dask[array,distributed]",
+    "jsonschema",
+    "ml_dtypes",
+    "tqdm",
 ]
 THIS_PYTHON = sysconfig.get_python_version()
 

@@ -109,11 +109,19 @@ def aarch64() -> Iterator[str]:
         yield _conformance(plugin, python)
 
 
-def _light_tests() -> list[Path]:
-    """The test files that need neither PyTorch nor Dask, nor the tools that build a wheel."""
-    heavy = re.compile(r"\b(torch|dask|distributed|clusters|cmake)\b")
-    files = sorted(builds.source().glob("tests/python/**/test_*.py"))
-    return [path for path in files if not heavy.search(path.read_text())]
+def _light_tests() -> list[Word]:
+    """pytest's arguments for the tests that are quick and depend on Python or NumPy.
+
+    The plug-ins are the same in every wheel, so a test that takes each backend in turn takes one.
+    """
+    folder = builds.source() / "tests/python"
+    needing_torch = [path for path in folder.rglob("test_*.py") if "torch" in path.read_text()]
+    left_out = [*needing_torch, folder / "manual", folder / "test_standalone_examples.py"]
+    return [
+        *(f"--ignore={path}" for path in left_out),
+        "-k",
+        "not (cluster or cpu-scalar or cpu-flame)",
+    ]
 
 
 def _tested(wheel: Path, python: Path, *arguments: Word) -> str:

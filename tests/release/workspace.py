@@ -2,16 +2,21 @@
 
 from __future__ import annotations
 
+import functools
 import os
 import shlex
 import shutil
 import subprocess
-from collections.abc import Mapping
+import threading
+from collections.abc import Callable, Mapping
+from contextvars import ContextVar
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[2]
 FOLDER = ROOT / "build/release-check"
-LOG = FOLDER / "log.txt"
+LOGS = FOLDER / "logs"
+# That of the stage which this thread is running.
+LOG: ContextVar[Path] = ContextVar("log")
 
 # These would bring in another build of Hyperfold, or overrule what a CPU can do.
 _LEFT_OUT = ("PYTHONPATH", "PYTHONHOME", "HYPERFOLD_", "OPENBLAS_", "BLIS_")
@@ -43,7 +48,7 @@ def attempt(
     inherited = {key: value for key, value in os.environ.items() if not key.startswith(_LEFT_OUT)}
     if shutil.which(command[0]) is None:
         raise Unavailable(f"{command[0]} is not installed")
-    with LOG.open("a+b", buffering=0) as log:
+    with LOG.get().open("a+b", buffering=0) as log:
         log.write(f"\n$ {shlex.join(map(str, command))}\n".encode())
         start = log.tell()
         status = subprocess.call(
@@ -64,6 +69,17 @@ def run(*command: Word, cwd: Path = FOLDER, variables: Variables = NO_VARIABLES)
     words = shlex.join(map(str, command)).replace(f"{FOLDER}/", "")
     expect(status == 0, f"status {status} from {words}\n{ending}")
     return output
+
+
+def once(make: Callable[[], Path]) -> Callable[[], Path]:
+    """For what stages on different threads share."""
+    cached, lock = functools.cache(make), threading.Lock()
+
+    def locked() -> Path:
+        with lock:
+            return cached()
+
+    return locked
 
 
 def emptied(folder: Path) -> Path:
