@@ -1,6 +1,7 @@
 """Every release's pickles open, and today's are fit to be kept as long."""
 
 import copy
+import copyreg
 import io
 import pickle
 import pickletools
@@ -32,6 +33,12 @@ KEPT_FOR_EVER = {
     "_codecs.encode",
     "numpy.complex128",
 }
+
+
+@pytest.fixture(autouse=True)
+def _errors_pickle_in_their_own_way(monkeypatch):
+    """Importing Dask's scheduler, as other tests do, hands every exception class to tblib."""
+    monkeypatch.delitem(copyreg.dispatch_table, hf.LinAlgError, raising=False)
 
 
 class Audit(pickle.Unpickler):
