@@ -52,7 +52,8 @@ def test_a_factor_follows_its_tensors_when_their_memory_moves(factorise):
     a = torch.from_numpy(positive_definite((30, 30), "float64"))
     factor = factorise(a)
     expected = factor.solve(a[0])
-    parts = [part for part in factor.__getstate__().values() if torch.is_tensor(part)]
+    names = ["factors", "pivots", "swaps"] if factorise is hf.lu_factor else ["lower"]
+    parts = [getattr(factor, name) for name in names]
     for part in parts:
         part.share_memory_()
     reused = [torch.full_like(part, 7) for part in parts for _ in range(4)]

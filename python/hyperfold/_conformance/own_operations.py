@@ -9,7 +9,7 @@ import numpy as np
 import hyperfold as hf
 from hyperfold import _dtypes
 from hyperfold._conformance.on_device import on_device
-from hyperfold._conformance.samples import LAYOUTS, Array, Samples, in_layout
+from hyperfold._conformance.samples import LAYOUTS, Array, Samples, can_sample, in_layout
 
 _RANKS = {None: 1, hf.OperandKind.SCALAR: 0, hf.OperandKind.VECTOR: 1, hf.OperandKind.MATRIX: 2}
 _BATCH = 3
@@ -34,6 +34,7 @@ def trials(
         tuple(operand.dtype for operand in kernel.operands): None
         for kernel in description.implementations
         if (kernel.backend is hf.BackendKind.CUDA) == (device is not None)
+        and all(can_sample(operand.dtype) for operand in kernel.operands)
     }
     for dtypes in signatures:
         for n in sizes:

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import contextlib
 import functools
 import inspect
 import os
@@ -19,13 +18,14 @@ from hyperfold._conformance.algebra import algebra_trials
 from hyperfold._conformance.cases import CASES, Case
 from hyperfold._conformance.on_device import on_device
 from hyperfold._conformance.own_operations import trials
-from hyperfold._conformance.samples import LAYOUTS, Array, Samples, in_layout
+from hyperfold._conformance.samples import LAYOUTS, Array, Samples, can_sample, in_layout
 from hyperfold._tables import table
 
 # From nothing up, and to each side of the usual vector widths and block sizes.
 SIZES = (0, 1, 2, 3, 4, 7, 8, 9, 16, 17, 31, 33, 64, 67)
 # LAPACK's bound on a residual, in units of n·ε.
 BOUND = 30
+DTYPES = ("float32", "float64", "complex64", "complex128", "float16", "bfloat16")
 REFERENCE = ("operations", "cpu-scalar")
 
 
@@ -53,13 +53,6 @@ class Report:
         return "\n".join(
             [*lines, f"{self.plugin}: {self.calls} checks, {len(self.failures)} failures"]
         )
-
-
-def _dtypes_to_check() -> list[str]:
-    names = ["float32", "float64", "complex64", "complex128", "float16"]
-    with contextlib.suppress(TypeError):
-        names.append(_dtypes.numpy_dtype("bfloat16").name)
-    return names
 
 
 def _stored(array: Array, dtype: str) -> Array:
@@ -252,7 +245,7 @@ def check(
         run = _Run(name, path, device)
         with np.errstate(all="ignore"):
             for case in CASES if run.has_built_in_kernels() else ():
-                for dtype in _dtypes_to_check():
+                for dtype in filter(can_sample, DTYPES):
                     run.check_case(case, dtype, sizes)
             run.check_algebra()
             run.check_own_operations(sizes)

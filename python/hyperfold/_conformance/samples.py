@@ -13,6 +13,15 @@ Array = np.ndarray[Any, Any]
 LAYOUTS = ("rows", "columns", "strided", "reversed")
 
 
+def can_sample(dtype: str) -> bool:
+    """NumPy holds bfloat16 only with a package that is optional."""
+    try:
+        _dtypes.numpy_dtype(dtype)
+    except TypeError:
+        return False
+    return True
+
+
 def adjoint(a: Array) -> Array:
     return np.swapaxes(a, -1, -2).conj()
 

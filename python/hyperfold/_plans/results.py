@@ -30,17 +30,25 @@ _FACTORS = {
 }
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(slots=True)
 class FunctionResults:
-    """Shapes come from a rehearsal of each call, so that the contracts keep the only rules."""
+    """Shapes come from a rehearsal of the call, so that the contracts keep the only rules."""
 
     context: Context
     subject: Subject
     options: Mapping[str, Any]
     # Examples of the outputs, where the operation leaves those to the caller.
     outputs: tuple[View, ...]
+    # The latest answer, since a rehearsal takes longer than the rest of a small call.
+    _latest: tuple[object, list[list[Form]]] | None = None
 
     def expected(self, operands: Sequence[View], out: Any) -> list[list[Form]]:
+        key, latest = (out is None, *(view.shape for view in operands)), self._latest
+        if self.outputs or latest is None or latest[0] != key:
+            self._latest = latest = key, self._rehearsed(operands, out)
+        return latest[1]
+
+    def _rehearsed(self, operands: Sequence[View], out: Any) -> list[list[Form]]:
         subject = self.subject
         given = (self.outputs if out is None else out) if self.outputs else None
         options = {**self.options, "out": given}

@@ -1,4 +1,5 @@
 import subprocess
+import sys
 
 import pytest
 
@@ -75,3 +76,9 @@ def test_an_operation_that_refuses_every_call_is_not_reported_as_checked(tmp_pat
     report_on(tmp_path, body)
     (report,) = check(tmp_path / "own.so", sizes=[4])
     assert (report.passed, report.unchecked) == (False, ["own.copy@1"])
+
+
+def test_bfloat16_is_left_out_where_numpy_cannot_hold_it(monkeypatch):
+    monkeypatch.setitem(sys.modules, "ml_dtypes", None)
+    (report,) = check("tiles", sizes=[2])
+    assert report.passed

@@ -211,6 +211,8 @@ def test_a_provided_plan_returns_what_the_function_would():
     assert type(provided(hf.eigh, np.linalg.eigh, SPD)(SPD)) is hf.EighResult
     for a, residuals in (A, (0,)), (A[:, :2], (1,)):
         assert provided(hf.lstsq, lstsq, a, b)(a, b).residuals.shape == residuals
+    inverse, stack = provided(hf.inv, np.linalg.inv, A), random((2, 3, 3))
+    assert [inverse(a).shape for a in (A, stack, A)] == [A.shape, stack.shape, A.shape]
     with pytest.raises(ValueError, match="has 3 parts; expected 4"):
         provided(hf.lstsq, lambda a, b: lstsq(a, b)[:3], A, b)(A, b)
 
