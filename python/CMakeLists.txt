@@ -16,6 +16,11 @@ foreach(target _core bindings-singly)
   target_link_libraries(${target} PRIVATE hyperfold-host-internals Python::NumPy)
 endforeach()
 target_compile_options(_core PRIVATE $<$<CONFIG:Release>:-O2>)
+# finalisation.cpp stands between the module and the functions of Python that it lists.
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS bindings/finalisation.cpp)
+file(STRINGS bindings/finalisation.cpp wrapped REGEX "^HYPERFOLD_PARKING")
+list(TRANSFORM wrapped REPLACE "^HYPERFOLD_PARKING.([A-Za-z_]+),.*" "LINKER:--wrap=\\1")
+target_link_options(_core PRIVATE ${wrapped})
 set_target_properties(_core PROPERTIES INSTALL_RPATH "$ORIGIN/lib")
 
 # A wheel's install prefix is the package folder, which so holds a whole CMake installation.

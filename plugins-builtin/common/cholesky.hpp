@@ -5,6 +5,8 @@
 
 #include <hyperfold/plugin.hpp>
 
+#include "common/pace.hpp"
+
 namespace common {
 
 using namespace hyperfold::sdk;
@@ -23,8 +25,10 @@ bool is_valid_pivot(R pivot) {
 
 /// Unblocked, a row at a time. `offset` is the block's position in the whole matrix.
 template <class T>
-void factor_cholesky_rows(Matrix<T> a, Index offset = 0) {
+void factor_cholesky_rows(const Call& call, Matrix<T> a, Index offset = 0) {
+  Pace pace(call);
   for (Index i = 0; i < a.rows; ++i) {
+    pace.spend(i * i / 2);
     Real<T> pivot = std::real(a(i, i));
     for (Index j = 0; j < i; ++j) {
       T sum = a(i, j);
@@ -80,7 +84,9 @@ struct CholeskyUpdate {
     T* __restrict x = scratch.array<T>(n);
     Backend::copy(call, factor, work);
     copy(vector, Vector<T>{x, n});
+    Pace pace(call);
     for (Index k = 0; k < n; ++k) {
+      pace.spend(n);
       T* __restrict column = &work(0, k);
       const Real<T> old = std::real(column[k]);
       const Real<T> size = std::abs(x[k]);

@@ -5,6 +5,8 @@
 #include <functional>
 #include <hyperfold/plugin.hpp>
 
+#include "common/pace.hpp"
+
 namespace common {
 
 using namespace hyperfold::sdk;
@@ -21,7 +23,9 @@ struct VectorEqual {
     const double relative = call.real(0);
     const double absolute = call.real(1);
     out = true;
+    Pace pace(call);
     for (Index i = 0; out && i < x.size; ++i) {
+      pace.spend(1);
       // Quarters, so that neither the difference nor a magnitude can overflow.
       const double shrink = largest_part(y[i]) > 1 ? 0.25 : 1;
       const Wide reference = Wide(y[i]) * shrink;

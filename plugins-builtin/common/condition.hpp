@@ -59,10 +59,13 @@ Real<T> estimate_norm(Vector<T> x, const Apply& apply) {
 
 /// Overwrites x with t x, reading one triangle of t along whichever axis is contiguous.
 template <class T>
-void multiply_triangular(Conjugable<T> t, bool lower, bool unit_diagonal, Vector<T> x) {
+void multiply_triangular(const Call& call, Conjugable<T> t, bool lower, bool unit_diagonal,
+                         Vector<T> x) {
   const bool by_rows = t.stored.column_stride == 1;
   const Index n = x.size;
+  Pace pace(call);
   for (Index step = 0; step < n; ++step) {
+    pace.spend(n / 2);
     const Index i = lower ? n - 1 - step : step;
     T own = unit_diagonal ? x[i] : multiply(t(i, i), x[i]);
     for (Index k = lower == by_rows ? 0 : i + 1; k < (lower == by_rows ? i : n); ++k) {
@@ -88,8 +91,8 @@ Real<T> reciprocal_condition(const Call& call, Conjugable<T> l, bool unit_diagon
   const auto norm_times = [&](Real<T> factor) {
     return estimate_norm(work, [&](Vector<T> x, bool adjoint) {
       multiply_by(x, factor);
-      multiply_triangular(adjoint ? l.adjoint() : u, false, adjoint && unit_diagonal, x);
-      multiply_triangular(adjoint ? u.adjoint() : l, true, !adjoint && unit_diagonal, x);
+      multiply_triangular(call, adjoint ? l.adjoint() : u, false, adjoint && unit_diagonal, x);
+      multiply_triangular(call, adjoint ? u.adjoint() : l, true, !adjoint && unit_diagonal, x);
     });
   };
   // ‖A‖ can overflow though every element is finite.

@@ -3,6 +3,8 @@
 
 #include <hyperfold/plugin.hpp>
 
+#include "common/pace.hpp"
+
 namespace common {
 
 using namespace hyperfold::sdk;
@@ -14,9 +16,11 @@ inline constexpr const char* pivoting_note =
 
 /// Eliminates in place, a row at a time. Returns the first step whose pivot was zero.
 template <class T>
-Index eliminate(Matrix<T> a, Index* pivots) {
+Index eliminate(const Call& call, Matrix<T> a, Index* pivots) {
+  Pace pace(call);
   Index zero_pivot = no_zero_pivot;
   for (Index k = 0; k < a.rows; ++k) {
+    pace.spend((a.rows - k) * (a.columns - k));
     Index best = k;
     for (Index i = k + 1; i < a.rows; ++i) {
       // A NaN must spread to the result, and not pass for a column of zeros.

@@ -3,6 +3,8 @@
 
 #include <hyperfold/plugin.hpp>
 
+#include "common/pace.hpp"
+
 namespace common {
 
 using namespace hyperfold::sdk;
@@ -22,11 +24,25 @@ Sum pairwise_sum(Index first, Index count, const Term& term) {
   return sum;
 }
 
+/// The same sum, which `call` can cancel unless it is null.
+template <class Sum, class Term>
+Sum pairwise_sum(const Call* call, Index first, Index count, const Term& term) {
+  if (call == nullptr || count <= work_between_checks) {
+    return pairwise_sum<Sum>(first, count, term);
+  }
+  call->check_cancelled();
+  return pairwise_sum<Sum>(call, first, count / 2, term) +
+         pairwise_sum<Sum>(call, first + count / 2, count - count / 2, term);
+}
+
 /// The largest or smallest magnitude; NaN if any element is.
 template <class T>
-Real<T> extreme_magnitude(Vector<const T> x, bool largest) {
+Real<T> extreme_magnitude(Vector<const T> x, bool largest, const Call* call = nullptr) {
   Real<T> extreme = largest ? 0 : infinity<T>;
   for (Index i = 0; i < x.size; ++i) {
+    if (call != nullptr && (i + 1) % work_between_checks == 0) {
+      call->check_cancelled();
+    }
     if (is_nan(x[i])) {
       return not_a_number<T>;
     }
@@ -39,27 +55,27 @@ Real<T> extreme_magnitude(Vector<const T> x, bool largest) {
 }
 
 template <class T>
-Real<T> vector_norm(Vector<const T> x, double order = 2) {
+Real<T> vector_norm(Vector<const T> x, double order = 2, const Call* call = nullptr) {
   using R = Real<T>;
   if (order == 0) {
     return static_cast<R>(
-        pairwise_sum<Index>(0, x.size, [&](Index i) { return x[i] != T{} ? 1 : 0; }));
+        pairwise_sum<Index>(call, 0, x.size, [&](Index i) { return x[i] != T{} ? 1 : 0; }));
   }
   // Divide by the term that dominates: squaring 3e30f would overflow, and 3e-30f would vanish.
-  const R scale = extreme_magnitude(x, order > 0);
+  const R scale = extreme_magnitude(x, order > 0, call);
   if (std::isinf(order) || scale == 0 || !std::isfinite(scale)) {
     return scale;
   }
   if (order == 1) {
-    return pairwise_sum<R>(0, x.size, [&](Index i) { return std::abs(x[i]); });
+    return pairwise_sum<R>(call, 0, x.size, [&](Index i) { return std::abs(x[i]); });
   }
   if (order == 2) {
     // A power of two divides exactly, which keeps norms such as that of (3, 4) exact.
     const R power = std::scalbn(R{1}, std::ilogb(scale));
     return power *
-           std::sqrt(pairwise_sum<R>(0, x.size, [&](Index i) { return abs2(x[i] / power); }));
+           std::sqrt(pairwise_sum<R>(call, 0, x.size, [&](Index i) { return abs2(x[i] / power); }));
   }
-  const auto sum = pairwise_sum<double>(0, x.size, [&](Index i) {
+  const auto sum = pairwise_sum<double>(call, 0, x.size, [&](Index i) {
     return std::pow(static_cast<double>(std::abs(x[i])) / scale, order);
   });
   return static_cast<R>(scale * std::pow(sum, 1 / order));

@@ -3,6 +3,8 @@
 
 #include <hyperfold/plugin.hpp>
 
+#include "common/pace.hpp"
+
 namespace common {
 
 using namespace hyperfold::sdk;
@@ -28,8 +30,10 @@ struct Bandwidth {
 
 template <class T>
 struct MirrorLower {
-  static void run(const Call&, Conjugable<T> a, Matrix<T> out) {
+  static void run(const Call& call, Conjugable<T> a, Matrix<T> out) {
+    Pace pace(call);
     for (Index i = 0; i < out.rows; ++i) {
+      pace.spend(2 * i);
       for (Index j = 0; j < i; ++j) {
         out(i, j) = a(i, j);
         out(j, i) = conjugate(a(i, j));

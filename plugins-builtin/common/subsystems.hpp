@@ -5,6 +5,8 @@
 #include <array>
 #include <hyperfold/plugin.hpp>
 
+#include "common/pace.hpp"
+
 namespace common {
 
 using namespace hyperfold::sdk;
@@ -58,8 +60,10 @@ struct PartialTrace {
       const Index tasks = std::clamp<Index>(kept.size * kept.size * systems.others.size / 4096, 1,
                                             4 * call.threads());
       call.parallel_ranges(kept.size, divide_up(kept.size, tasks),
-                           [&](const Call&, Index first, Index count) {
+                           [&](const Call& task, Index first, Index count) {
+                             Pace pace(task);
                              for (Index i = first; i < first + count; ++i) {
+                               pace.spend(kept.size * systems.others.size);
                                add_row(systems, states[item], i, results[item].row(i));
                              }
                            });
@@ -105,7 +109,9 @@ struct PartialTraceOfKet {
     Scratch scratch(call);
     const Subsystems systems(call, scratch);
     const Matrix<T> arranged = scratch.matrix<T>(systems.listed.size, systems.others.size);
+    Pace pace(call);
     for (Index i = 0; i < arranged.rows; ++i) {
+      pace.spend(arranged.columns);
       for (Index t = 0; t < arranged.columns; ++t) {
         arranged(i, t) = ket[systems.listed[i] + systems.others[t]];
       }

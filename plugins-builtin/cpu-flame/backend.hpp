@@ -16,7 +16,38 @@ struct BlasOperand {
 
   /// Copies it if BLAS has no way to describe it.
   BlasOperand(const Call& call, Scratch& scratch, Conjugable<T> a);
+
+  const T* at(Index row, Index column) const {
+    return data + (trans == 'N' ? row + column * stride : column + row * stride);
+  }
 };
+
+/// How many terms of each sum one BLIS routine may add into `results` elements. A routine cannot be
+/// cancelled, so this is about a tenth of a second's work, but no less than BLIS needs for speed.
+inline Index depth_per_routine(Index results) {
+  return round_up(divide_up(Index{1} << 30, std::max<Index>(results, 16)), 256);
+}
+
+/// Overwrites the packed, column-major `x` with a⁻¹ x, a block of rows at a time.
+template <class T>
+void solve_in_blocks(const Call& call, const BlasOperand<T>& a, bool lower, bool unit_diagonal,
+                     Matrix<T> x) {
+  const Index n = x.rows;
+  const Index step = depth_per_routine(n * x.columns);
+  for (Index done = 0; done < n; done += step) {
+    const Index size = std::min(step, n - done);
+    const Index rest = n - done - size;
+    const Index first = lower ? done : rest;
+    trsm.call<T>('L', lower == (a.trans == 'N') ? 'L' : 'U', a.trans, unit_diagonal ? 'U' : 'N',
+                 size, x.columns, T{1}, a.at(first, first), a.stride, x.data + first, n);
+    if (rest > 0) {
+      call.check_cancelled();
+      const Index others = lower ? first + size : 0;
+      gemm.call<T>(a.trans, 'N', rest, x.columns, size, T{-1}, a.at(others, first), a.stride,
+                   x.data + first, n, T{1}, x.data + others, n);
+    }
+  }
+}
 
 struct Backend {
   template <class T>
@@ -61,9 +92,7 @@ struct Backend {
     if (extreme) {
       common::substitute(call, t, lower, unit_diagonal, x);
     } else {
-      const BlasOperand<T> a(call, scratch, t);
-      trsm.call<T>('L', lower == (a.trans == 'N') ? 'L' : 'U', a.trans, unit_diagonal ? 'U' : 'N',
-                   x.rows, x.columns, T{1}, a.data, a.stride, x.data, x.rows);
+      solve_in_blocks(call, BlasOperand<T>(call, scratch, t), lower, unit_diagonal, x);
     }
     common::copy_tiled(x, b);
   }

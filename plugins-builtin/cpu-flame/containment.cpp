@@ -1,36 +1,51 @@
-// What makes libflame a good guest in a threaded process: no printing, no shared scratch, and no
-// thread runtime of its own.
+// What makes BLIS and libflame good guests in a threaded process: no printing, no shared scratch,
+// no thread runtime of their own, and no lock that a fork can leave closed.
 #include <pthread.h>
 
 #include <atomic>
+#include <mutex>
 #include <thread>
 
-#include "routines.hpp"
+#include "session.hpp"
 
 namespace {
 
-void acquire(int& lock) {
-  while (std::atomic_ref(lock).exchange(1, std::memory_order_acquire) != 0) {
-    std::this_thread::yield();
-  }
+/// It stands for all the libraries' locks, some of which nest.
+std::mutex library_mutex;
+thread_local int library_depth = 0;
+
+std::atomic<bool> small_solver_busy{false};
+
+[[gnu::constructor]] void guard_against_forks() {
+  pthread_atfork(flame::lock_libraries, flame::unlock_libraries, [] {
+    flame::unlock_libraries();
+    small_solver_busy = false;  // It guards nothing that outlasts a call.
+  });
 }
-
-void release(int& lock) { std::atomic_ref(lock).store(0, std::memory_order_release); }
-
-int small_solver_lock = 0;
 
 /// ?laln2, which the real eigenvector routine calls, keeps its working values in statics.
 template <class... Arguments>
 void run_alone(flame::Entry<sizeof...(Arguments)>& routine, Arguments... arguments) {
-  // A forked child has none of the threads that could be holding the lock.
-  [[maybe_unused]] static const int registered =
-      pthread_atfork(nullptr, nullptr, [] { release(small_solver_lock); });
-  acquire(small_solver_lock);
+  while (small_solver_busy.exchange(true, std::memory_order_acquire)) {
+    std::this_thread::yield();
+  }
   routine(arguments...);
-  release(small_solver_lock);
+  small_solver_busy.store(false, std::memory_order_release);
 }
 
 }  // namespace
+
+void flame::lock_libraries() {
+  if (library_depth++ == 0) {
+    library_mutex.lock();
+  }
+}
+
+void flame::unlock_libraries() {
+  if (--library_depth == 0) {
+    library_mutex.unlock();
+  }
+}
 
 // NOLINTBEGIN(bugprone-reserved-identifier, readability-non-const-parameter): the linker and the
 // libraries fix these signatures.
@@ -49,14 +64,24 @@ HYPERFOLD_RUN_ALONE(dlaln2_)
 /// The libraries' own handler prints. A routine that calls it also reports through `info`.
 int __wrap_xerbla_(const char*, const int*) { return 0; }
 
+int __wrap_bli_pthread_mutex_lock(void*) {
+  flame::lock_libraries();
+  return 0;
+}
+
+int __wrap_bli_pthread_mutex_unlock(void*) {
+  flame::unlock_libraries();
+  return 0;
+}
+
 // Distributions build libflame with OpenMP, for a task scheduler that is never used here. These
 // keep that runtime, which can bind threads as it loads, out of the process.
 void GOMP_parallel(void (*body)(void*), void* data, unsigned, unsigned) { body(data); }
 int omp_get_num_threads() { return 1; }
 int omp_get_thread_num() { return 0; }
-void omp_init_lock(int* lock) { *lock = 0; }
+void omp_init_lock(int*) {}
 void omp_destroy_lock(int*) {}
-void omp_set_lock(int* lock) { acquire(*lock); }
-void omp_unset_lock(int* lock) { release(*lock); }
+void omp_set_lock(int*) { flame::lock_libraries(); }
+void omp_unset_lock(int*) { flame::unlock_libraries(); }
 }
 // NOLINTEND(bugprone-reserved-identifier, readability-non-const-parameter)

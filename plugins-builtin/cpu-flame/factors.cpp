@@ -33,7 +33,7 @@ struct FactorLu {
     }
     if (info > 0 || !is_ordinary<T>(work.matrix.diagonal())) {
       copy(a, lu.factors);
-      common::finish_lu(call, lu, common::eliminate<T>(lu.factors, lu.pivots.data));
+      common::finish_lu(call, lu, common::eliminate<T>(call, lu.factors, lu.pivots.data));
       return;
     }
     common::copy_tiled(work.matrix, lu.factors);
@@ -67,7 +67,7 @@ struct Factoring : Backend {
     if (info == 0 && is_ordinary<T>(work.diagonal())) {
       common::copy_tiled(work, a);
     } else {
-      common::factor_cholesky_rows(a);  // It finds the pivot that is at fault, if any is.
+      common::factor_cholesky_rows(call, a);  // It finds the pivot that is at fault, if any is.
     }
   }
 };

@@ -15,8 +15,15 @@ struct Matmul {
     const Session session(call);
     const BlasOperand<T> left(call, scratch, b.transposed());
     const BlasOperand<T> right(call, scratch, a.transposed());
-    gemm.call<T>(left.trans, right.trans, c.columns, c.rows, b.rows(), T{1}, left.data, left.stride,
-                 right.data, right.stride, T{}, c.data, c.columns);
+    const Index step = depth_per_routine(c.rows * c.columns);
+    for (Index k = 0; k < b.rows(); k += step) {
+      if (k > 0) {
+        call.check_cancelled();
+      }
+      gemm.call<T>(left.trans, right.trans, c.columns, c.rows, std::min(step, b.rows() - k), T{1},
+                   left.at(0, k), left.stride, right.at(k, 0), right.stride, k == 0 ? T{} : T{1},
+                   c.data, c.columns);
+    }
   }
 
   static Rejection assess(const Call& call, hf_assessment& needs) {

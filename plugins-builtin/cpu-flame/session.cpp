@@ -1,5 +1,6 @@
 #include "session.hpp"
 
+#include <atomic>
 #include <cfenv>
 
 extern "C" {
@@ -17,7 +18,7 @@ thread_local const Call* current = nullptr;
 
 /// Without FLA_Init, each routine initialises and finalises libflame itself, and concurrent calls
 /// abort. The machine constants are cached without a lock on first use. Neither is ever finalised.
-bool initialise() {
+void initialise() {
   // FLA_Init makes its thread flush subnormals to zero, which would corrupt the caller's
   // arithmetic.
   std::fenv_t environment;
@@ -25,7 +26,21 @@ bool initialise() {
   bli_init();
   FLA_Init();
   std::fesetenv(&environment);
-  return slamch_("E") > 0 && dlamch_("E") > 0;
+  slamch_("E");
+  dlamch_("E");
+}
+
+/// Under the libraries' lock and not a static's own, which a forked child could find closed.
+void initialise_once() {
+  static constinit std::atomic<bool> done{false};
+  if (!done) {
+    lock_libraries();
+    if (!done) {
+      initialise();
+      done = true;
+    }
+    unlock_libraries();
+  }
 }
 
 }  // namespace
@@ -40,7 +55,7 @@ void prepare_thread() {
 }
 
 Session::Session(const Call& call) : outer_(std::exchange(current, &call)) {
-  [[maybe_unused]] static const bool initialised = initialise();
+  initialise_once();
   prepare_thread();
 }
 

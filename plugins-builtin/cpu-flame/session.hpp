@@ -20,6 +20,10 @@ class Session {
   const Call* outer_;
 };
 
+/// The libraries' one lock, which may be nested. A fork waits for it.
+void lock_libraries();
+void unlock_libraries();
+
 /// Call it before using BLIS on a thread that helps a session.
 void prepare_thread();
 

@@ -1,4 +1,5 @@
 // A converter for every pair of dtypes that does not drop an imaginary part.
+#include "common/pace.hpp"
 #include "kernels.hpp"
 
 namespace scalar {
@@ -30,14 +31,15 @@ void store(const hf_view& view, Index offset, T value) {
 
 template <class From, class To>
 void convert_axes(const hf_view& source, const hf_view& target, std::uint32_t axis, Index from,
-                  Index to) {
+                  Index to, common::Pace& pace) {
   if (axis < source.rank) {
     for (Index i = 0; i < source.extents[axis]; ++i) {
       convert_axes<From, To>(source, target, axis + 1, from + i * source.strides[axis],
-                             to + i * target.strides[axis]);
+                             to + i * target.strides[axis], pace);
     }
     return;
   }
+  pace.spend(1);
   const bool conjugated = (source.flags & HF_CONJUGATE) != 0;
   store(target, to,
         cast<To>(conjugate_if(conjugated, cast<Compute<From>>(load<From>(source, from)))));
@@ -47,9 +49,10 @@ template <class From, class To>
 void convert(const Call& call) {
   const hf_view& source = call.view(0);
   const hf_view& target = call.view(1);
+  common::Pace pace(call);
   for (Index item = 0; item < call.batch_count(); ++item) {
     convert_axes<From, To>(source, target, 0, item * source.batch_stride,
-                           item * target.batch_stride);
+                           item * target.batch_stride, pace);
   }
 }
 

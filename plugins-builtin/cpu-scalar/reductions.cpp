@@ -6,15 +6,15 @@ namespace {
 
 template <class T>
 struct Sum {
-  static void run(const Call&, Vector<const T> x, T& out) {
-    out = common::pairwise_sum<T>(0, x.size, [&](Index i) { return x[i]; });
+  static void run(const Call& call, Vector<const T> x, T& out) {
+    out = common::pairwise_sum<T>(&call, 0, x.size, [&](Index i) { return x[i]; });
   }
 };
 
 template <class T>
 struct Inner {
-  static void run(const Call&, Vector<const T> x, Vector<const T> y, T& out) {
-    out = common::pairwise_sum<T>(0, x.size,
+  static void run(const Call& call, Vector<const T> x, Vector<const T> y, T& out) {
+    out = common::pairwise_sum<T>(&call, 0, x.size,
                                   [&](Index i) { return multiply(conjugate(x[i]), y[i]); });
   }
 };
@@ -22,7 +22,7 @@ struct Inner {
 template <class T>
 struct Norm {
   static void run(const Call& call, Vector<const T> x, Real<T>& out) {
-    out = common::vector_norm(x, call.real(0));
+    out = common::vector_norm(x, call.real(0), &call);
   }
 };
 

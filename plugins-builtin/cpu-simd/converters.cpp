@@ -1,5 +1,6 @@
 // Converters between interleaved formats. Split complex data is left to cpu-scalar.
 #include "casts.hpp"
+#include "common/pace.hpp"
 #include "copy.hpp"
 #include "kernels.hpp"
 
@@ -87,9 +88,11 @@ void cast_matrix(const Call& call, Matrix<const From> source, Matrix<To> target,
 template <class From, class To>
 void convert(const Call& call) {
   const bool conjugated = (call.view(0).flags & HF_CONJUGATE) != 0;
+  common::Pace pace(call);
   Nest(call).for_each_matrix(
       static_cast<const From*>(call.view(0).data), static_cast<To*>(call.view(1).data),
       [&](Matrix<const From> source, Matrix<To> target) {
+        pace.spend(target.rows * target.columns);
         if constexpr (std::is_same_v<From, To> && std::is_floating_point_v<Real<To>>) {
           copy_matrix<To>(call, {source, conjugated}, target);
         } else {

@@ -1,5 +1,6 @@
 // The Kronecker product, written a row at a time.
 #include "arithmetic.hpp"
+#include "common/pace.hpp"
 #include "kernels.hpp"
 
 namespace simd {
@@ -38,10 +39,12 @@ struct Kron {
     }
     const Index step = std::max(divide_up(task_bytes, out.columns * Index{sizeof(T)}),
                                 divide_up(out.rows, call.threads()));
-    call.parallel_ranges(out.rows, step, [&](const Call&, Index first, Index count) {
+    call.parallel_ranges(out.rows, step, [&](const Call& task, Index first, Index count) {
+      common::Pace pace(task);
       Index i = first / b.rows;
       Index k = first % b.rows;
       for (Index row = first; row < first + count; ++row) {
+        pace.spend(out.columns);
         multiply_rows(a.row(i), &b(k, 0), b.columns, &out(row, 0));
         if (++k == b.rows) {
           k = 0;

@@ -129,6 +129,19 @@ Vec<T> reduce_range(Index first, Index count, const Operands&... x) {
   return Reduction::combine(left, reduce_range<T, Reduction>(first + half, count - half, x...));
 }
 
+/// The same tree, which can be cancelled. It is called for up to 64 parts in a row.
+template <class T, class Reduction, class... Operands>
+Vec<T> reduce_part(const Call& call, Index first, Index count, const Operands&... x) {
+  if (count <= common::work_between_checks / 4) {
+    return reduce_range<T, Reduction>(first, count, x...);
+  }
+  call.check_cancelled();
+  const Index half = round_up(count / 2, run_length<T, Reduction>);
+  const Vec<T> left = reduce_part<T, Reduction>(call, first, half, x...);
+  return Reduction::combine(left,
+                            reduce_part<T, Reduction>(call, first + half, count - half, x...));
+}
+
 template <class T>
 struct Rows {
   const T* data;
@@ -160,7 +173,8 @@ template <class T, class Reduction, class... Operands>
 /// Many items side by side, with lanes across them: the columns of each `x`. The totals go in the
 /// first row of `totals`, whose other rows hold one partial result for each level of the tree.
 template <class T, class Reduction, class... Operands>
-void reduce_columns(Index first, Index count, Matrix<T> totals, const Operands&... x) {
+void reduce_columns(const Call& call, Index first, Index count, Matrix<T> totals,
+                    const Operands&... x) {
   // Long rows are each a stream for the prefetchers, so a leaf takes few of them.
   const bool short_rows = ((std::abs(x.row_stride) * Index{sizeof(T)} <= narrow_row_bytes) && ...);
   const Index leaf = short_rows ? 4 * reduction_run : reduction_run;
@@ -170,10 +184,13 @@ void reduce_columns(Index first, Index count, Matrix<T> totals, const Operands&.
                               Rows<T>{x.data + first * x.row_stride, x.row_stride}...);
     return;
   }
+  if (count * totals.columns > common::work_between_checks) {
+    call.check_cancelled();
+  }
   const Index half = round_up(count / 2, leaf);
-  reduce_columns<T, Reduction>(first, half, totals, x...);
-  reduce_columns<T, Reduction>(first + half, count - half, totals.row_range(1, totals.rows - 1),
-                               x...);
+  reduce_columns<T, Reduction>(call, first, half, totals, x...);
+  reduce_columns<T, Reduction>(call, first + half, count - half,
+                               totals.row_range(1, totals.rows - 1), x...);
   for (Index j = 0; j < totals.columns; j += lanes<T>) {
     store(own + j, Reduction::combine(load(own + j), load(own + totals.row_stride + j)));
   }
@@ -193,9 +210,10 @@ T reduce_along(const Call& call, Index size, Operands... x) {
     Vec<T> parts[most_parts];
     // A thread takes one stretch of parts, likely the one that its caches hold. No sum changes.
     call.parallel_ranges(
-        count, divide_up(count, call.threads()), [&](const Call&, Index first, Index taken) {
+        count, divide_up(count, call.threads()), [&](const Call& task, Index first, Index taken) {
           for (Index i = first; i < first + taken; ++i) {
-            parts[i] = reduce_range<T, Reduction>(i * step, std::min(step, size - i * step), x...);
+            parts[i] =
+                reduce_part<T, Reduction>(task, i * step, std::min(step, size - i * step), x...);
           }
         });
     for (Index half = count / 2; half > 0; half /= 2) {
@@ -237,7 +255,7 @@ void reduce(const Call& call, const Finish& finish, Batches... x) {
   for (Index first = 0; first < call.batch_count(); first += most) {
     const Index count = std::min(most, call.batch_count() - first);
     reduce_columns<T, Reduction>(
-        0, size, totals.column_range(0, count),
+        call, 0, size, totals.column_range(0, count),
         Matrix<const T>{x[first].data, size, count, x[first].stride, 1}...);
     for (Index item = 0; item < count; ++item) {
       finish(first + item, totals(0, item));
@@ -287,7 +305,7 @@ struct Norm : Assessed<T, 1> {
     const auto finish = [&](Index item, R norm, bool squared) {
       out[item] = !squared || (norm >= least && norm <= huge<T>)
                       ? norm
-                      : common::vector_norm(x[item], order);
+                      : common::vector_norm(x[item], order, &call);
     };
     const auto finish_magnitudes = [&](Index item, T total) {
       finish(item, std::real(total), is_complex<T>);
@@ -305,7 +323,7 @@ struct Norm : Assessed<T, 1> {
       reduce<T, LargestMagnitude<T>>(call, finish_magnitudes, x);
     } else {
       for (Index item = 0; item < x.count; ++item) {
-        out[item] = common::vector_norm(x[item], order);
+        out[item] = common::vector_norm(x[item], order, &call);
       }
     }
   }

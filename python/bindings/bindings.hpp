@@ -3,6 +3,7 @@
 
 #include <pybind11/pybind11.h>
 
+#include <atomic>
 #include <hyperfold/hyperfold.hpp>
 #include <vector>
 
@@ -44,6 +45,8 @@ struct BoundContext {
   std::shared_ptr<const detail::PlanState> plan{};
   /// By OperationName::slot. Guarded by the GIL.
   std::vector<const detail::OperationEntry*> resolved{};
+  /// How often a signal has cancelled its submissions. Null until the first is made.
+  std::shared_ptr<std::atomic<Index>> interruptions{};
 
   /// `context` is a Context, or None for the default one.
   static BoundContext& of(PyObject* context);

@@ -6,7 +6,7 @@
 #include "bindings.hpp"
 #include "options.hpp"
 #include "plans.hpp"
-#include "running.hpp"
+#include "submitted.hpp"
 
 namespace hyperfold::python {
 namespace {
@@ -71,44 +71,6 @@ void record_callback(py::handle self, const std::string& operation, const std::s
   }
 }
 
-/// A submitted call, and the views that keep its memory alive until it is done.
-class Submitted {
- public:
-  Submitted(Execution execution, py::object views)
-      : views_(std::move(views)), execution_(std::move(execution)) {}
-  Submitted(Submitted&&) = default;
-  Submitted& operator=(Submitted&&) = delete;
-  ~Submitted() {
-    while (!wait_briefly()) {
-    }
-  }
-
-  bool done() const { return execution_.done(); }
-
-  void wait() const {
-    while (!wait_briefly()) {
-      if (PyErr_CheckSignals() != 0) {
-        throw py::error_already_set();
-      }
-    }
-    execution_.wait();
-  }
-
- private:
-  bool wait_briefly() const noexcept {
-    if (done()) {
-      return true;
-    }
-    PyThreadState* const state = PyEval_SaveThread();
-    const bool finished = execution_.wait_for(std::chrono::milliseconds(100));
-    take_gil(state);
-    return finished;
-  }
-
-  py::object views_;
-  Execution execution_;
-};
-
 std::vector<Tensor> tensors_of(const py::list& views) {
   std::vector<Tensor> list;
   for (const py::handle view : views) {
@@ -132,16 +94,13 @@ py::list infer(py::handle self, const std::string& operation, const py::list& in
 Submitted submit(py::handle self, const std::string& operation, const py::list& inputs,
                  const py::list& outputs, const py::dict& attributes,
                  const std::optional<std::string>& compute_dtype) {
-  py::object views = inputs + outputs;
-  const std::vector<Tensor> read = tensors_of(inputs);
-  const std::vector<Tensor> written = tensors_of(outputs);
-  const CallOptions options{parse_attributes(attributes.ptr()),
-                            compute_dtype ? dtype_named(*compute_dtype) : DType::None};
-  const Context& context = BoundContext::of(self.ptr()).context;
-  Execution execution;
-  without_gil(
-      [&](PyThreadState*) { execution = context.submit(operation, read, written, options); });
-  return {std::move(execution), std::move(views)};
+  return {BoundContext::of(self.ptr()),
+          operation,
+          tensors_of(inputs),
+          tensors_of(outputs),
+          {parse_attributes(attributes.ptr()),
+           compute_dtype ? dtype_named(*compute_dtype) : DType::None},
+          inputs + outputs};
 }
 
 }  // namespace

@@ -18,7 +18,7 @@ void on_stream(const py::object& context, int device, const py::function& enqueu
   std::exception_ptr raised;
   without_gil([&](PyThreadState* state) {
     native.on_cuda_stream(device, [&](void* stream) {
-      take_gil(state);
+      PyEval_RestoreThread(state);
       try {
         enqueue(reinterpret_cast<std::uintptr_t>(stream));
       } catch (const std::exception&) {

@@ -1,22 +1,27 @@
 #include "running.hpp"
 
+#include "dispatch/conversion.hpp"
+
 namespace hyperfold::python {
 namespace {
 
 /// About a microsecond of arithmetic, of which handing over the GIL would be a visible part.
 constexpr double tiny_work = 8192;
 
-}  // namespace
-
-void take_gil(PyThreadState* state) noexcept {
-  try {
-    PyEval_RestoreThread(state);
-  } catch (...) {
-    for (;;) {
-      std::this_thread::sleep_for(std::chrono::hours(1));
-    }
-  }
+void interruptibly(const std::function<void(detail::Cancellation*)>& action) {
+  without_gil([&](PyThreadState* state) {
+    const std::function<bool()> interrupted = [state] {
+      PyEval_RestoreThread(state);
+      const bool raised = PyErr_CheckSignals() != 0;
+      PyEval_SaveThread();
+      return raised;
+    };
+    detail::Cancellation cancellation(interrupted);
+    action(&cancellation);
+  });
 }
+
+}  // namespace
 
 void without_gil(const std::function<void(PyThreadState*)>& action) {
   PyThreadState* const state = PyEval_SaveThread();
@@ -26,7 +31,7 @@ void without_gil(const std::function<void(PyThreadState*)>& action) {
   } catch (...) {
     failure = std::current_exception();
   }
-  take_gil(state);
+  PyEval_RestoreThread(state);
   if (PyErr_Occurred() != nullptr) {
     throw py::error_already_set();
   }
@@ -40,24 +45,18 @@ void run(detail::Dispatch& dispatch) {
     dispatch.run();
     return;
   }
-  without_gil([&](PyThreadState* state) {
-    const std::function<bool()> interrupted = [state] {
-      take_gil(state);
-      const bool raised = PyErr_CheckSignals() != 0;
-      PyEval_SaveThread();
-      return raised;
-    };
-    detail::Cancellation cancellation(interrupted);
-    dispatch.run(&cancellation);
-  });
+  interruptibly([&](detail::Cancellation* cancellation) { dispatch.run(cancellation); });
 }
 
 void convert(const Context& context, const Tensor& source, const Tensor& target) {
-  if (source.location == DataLocation::CudaDevice || target.location == DataLocation::CudaDevice) {
-    without_gil([&](PyThreadState*) { context.convert(source, target); });
-  } else {
+  if (static_cast<double>(target.size()) < tiny_work &&
+      source.location != DataLocation::CudaDevice && target.location != DataLocation::CudaDevice) {
     context.convert(source, target);
+    return;
   }
+  interruptibly([&](detail::Cancellation* cancellation) {
+    detail::convert(context.state(), source, target, cancellation);
+  });
 }
 
 }  // namespace hyperfold::python

@@ -2,14 +2,14 @@
 
 from __future__ import annotations
 
-import functools
 import os
 import warnings
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any, Literal, Self
 
-from hyperfold import _core
+from hyperfold import _core, _forks
 from hyperfold._arguments import is_list
+from hyperfold._caching import cached_property
 from hyperfold._context_options import to_native
 from hyperfold._errors import Explained, PluginWarning
 
@@ -33,6 +33,7 @@ Placement = Literal["disabled", "auto", "strict"]
 
 # Each plug-in's latest path by its id, for the pickles that name an older one.
 _loaded_from: dict[str, str] = {}
+os.register_at_fork(before=_forks.finish_imports)
 
 
 def _warn_of_lost_plugins(records: list[dict[str, Any]]) -> None:
@@ -192,7 +193,7 @@ class Context(_core.Context):
             item for item in self._options.items() if item[0] not in ("plugins", "resource_limits")
         )
 
-    @functools.cached_property
+    @cached_property
     def _catalogue(self) -> Catalogue:
         from hyperfold._extension.catalogue import Catalogue
 

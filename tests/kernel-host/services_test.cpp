@@ -1,3 +1,4 @@
+#include <latch>
 #include <thread>
 
 #include "support.hpp"
@@ -26,6 +27,20 @@ struct Endless {
       call.check_cancelled();
       std::this_thread::yield();
     }
+  }
+};
+
+/// The caller's task ends once the worker's has begun, and the worker's never does.
+struct EndlessOnAWorker {
+  static void run(const sdk::Call& call, float& out) {
+    std::latch both(2);
+    const std::thread::id caller = std::this_thread::get_id();
+    call.parallel_for(2, [&](const sdk::Call& task, Index) {
+      both.arrive_and_wait();
+      if (std::this_thread::get_id() != caller) {
+        Endless::run(task, out);
+      }
+    });
   }
 };
 
@@ -68,6 +83,16 @@ TEST_CASE("a call can be cancelled, or run out of scratch") {
   });
   check_error(ErrorKind::Memory, "bytes of scratch",
               [&] { context.execute("test.greedy", {}, {Tensor(&out, {})}); });
+}
+
+TEST_CASE("a caller that is only waiting for a worker still polls for cancellation") {
+  sdk::Registry registry = linked_plugin();
+  registry.add_kernel<EndlessOnAWorker>("test.endless");
+  const Context context = context_with(registry, {.cpu_threads = 2, .parallel_work_threshold = 0});
+  float out = 0;
+  check_error(ErrorKind::Cancelled, "interrupted", [&] {
+    context.execute("test.endless", {}, {Tensor(&out, {})}, {.interrupted = [] { return true; }});
+  });
 }
 
 TEST_CASE("a nested call passes over its own kernel, and shows in explain and trace") {

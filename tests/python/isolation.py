@@ -8,6 +8,7 @@ import runpy
 import signal
 import subprocess
 import sys
+import traceback
 
 # Far beyond what any test needs: it tells a hang from a slow machine, and times nothing.
 TIME_LIMIT = 120
@@ -45,6 +46,18 @@ def isolated(test=None, /, **environment):
         assert (process.returncode, output) == (0, b""), output.decode(errors="replace")
 
     return in_a_process
+
+
+def in_a_child(function):
+    """Runs it in a forked child, and checks that it succeeds there."""
+    if (child := os.fork()) == 0:
+        try:
+            function()
+        except BaseException:
+            traceback.print_exc()
+            os._exit(1)
+        os._exit(0)
+    assert os.waitpid(child, 0)[1] == 0
 
 
 def assert_a_call_is_right(context=None):

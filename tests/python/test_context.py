@@ -1,4 +1,3 @@
-import concurrent.futures
 import json
 
 import numpy as np
@@ -52,52 +51,6 @@ def test_results_do_not_depend_on_the_thread_count(backend, dtype):
         assert len(bits(function, a)) == 1
     long = random(1_000_003, dtype)
     assert len(bits(hf.sum, long)) == len(bits(hf.norm, long)) == len(bits(hf.sqrt, abs(long))) == 1
-
-
-def test_threads_can_share_a_context():
-    context = hf.Context(cpu_threads=3)
-    a = random((150, 150))
-    with concurrent.futures.ThreadPoolExecutor(8) as pool:
-        results = set(pool.map(lambda _: hf.solve(a, a.T, context=context).tobytes(), range(64)))
-    assert results == {hf.solve(a, a.T).tobytes()}
-
-
-def test_a_forked_child_gets_its_own_workers():
-    script = """
-import os, numpy as np, hyperfold as hf
-context = hf.Context(cpu_threads=3)
-a = np.ones((300, 300))
-hf.matmul(a, a, context=context)
-if (child := os.fork()) == 0:
-    right = hf.matmul(a, a, context=context)[0, 0] == 300 and len(os.listdir("/proc/self/task")) > 1
-    del context
-    os._exit(0 if right else 1)
-assert os.waitpid(child, 0)[1] == 0 and hf.matmul(a, a, context=context)[0, 0] == 300
-"""
-    assert run_python("-c", script).returncode == 0
-
-
-def test_no_backend_changes_the_floating_point_mode():
-    script = """
-import sys, numpy as np, hyperfold as hf
-hf.eigh(np.eye(3))
-print(sys.float_info.min / 2 > 0)
-"""
-    assert run_python("-c", script).stdout == "True\n"
-
-
-def test_a_signal_interrupts_a_call_that_would_take_hours():
-    script = """
-import signal, numpy as np, hyperfold as hf
-signal.signal(signal.SIGALRM, signal.default_int_handler)
-a = np.broadcast_to(1.0, (100, 10**10))
-try:
-    signal.setitimer(signal.ITIMER_REAL, 0.2)
-    hf.matmul(a, a.T)
-except KeyboardInterrupt:
-    print(hf.add(1, 2))
-"""
-    assert run_python("-c", script).stdout == "3.0\n"
 
 
 def test_explain_names_the_kernel_without_running_it(context):

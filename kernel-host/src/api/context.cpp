@@ -104,8 +104,12 @@ Execution Context::submit(Operation operation, Tensors inputs, Tensors outputs,
   }
   return state_->submissions.add(
       [context = *this, operation, inputs = std::vector(inputs.begin(), inputs.end()),
-       outputs = std::vector(outputs.begin(), outputs.end()),
-       options = std::move(options)] { context.execute(operation, inputs, outputs, options); });
+       outputs = std::vector(outputs.begin(), outputs.end()), options = std::move(options)] {
+        if (options.interrupted && options.interrupted()) {
+          detail::fail(ErrorKind::Cancelled, "the call was interrupted before it began");
+        }
+        context.execute(operation, inputs, outputs, options);
+      });
 }
 
 Explanation Context::explain(Operation operation, Tensors inputs, Tensors outputs,

@@ -42,7 +42,7 @@ bool DeviceCompletion::poll(bool block) noexcept {
 bool DeviceCompletion::wait(std::optional<std::chrono::milliseconds> limit) noexcept {
   using namespace std::chrono_literals;
   const auto start = std::chrono::steady_clock::now();
-  while (!poll(!limit)) {
+  while (!devices_are_inherited() && !poll(!limit)) {
     const auto waited = std::chrono::steady_clock::now() - start;
     if (limit && waited >= *limit) {
       return false;
@@ -54,6 +54,9 @@ bool DeviceCompletion::wait(std::optional<std::chrono::milliseconds> limit) noex
 }
 
 void DeviceCompletion::throw_any_failure() const {
+  if (!ended_) {
+    refuse_inherited_devices();
+  }
   if (failure_) {
     std::rethrow_exception(failure_);
   }

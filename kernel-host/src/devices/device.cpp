@@ -57,6 +57,9 @@ Device::Device(const Driver& its_driver, int its_id, const ContextOptions& optio
 }
 
 Device::~Device() {
+  if (devices_are_inherited()) {
+    return;
+  }
   for (const auto& [slot, stream] : streams_) {
     driver.release_stream(id, stream, 1);
   }
@@ -97,7 +100,11 @@ std::shared_ptr<void> Device::allocate(std::size_t bytes) const {
   const CurrentDevice current(driver, id);
   void* block = nullptr;
   Driver::call(driver.allocate, bytes, &block);
-  return {block, driver.free};
+  return {block, [release = driver.free](void* allocated) {
+            if (!devices_are_inherited()) {
+              release(allocated);
+            }
+          }};
 }
 
 std::shared_ptr<void> Device::allocate_pinned(std::size_t bytes, HostMemoryOptions options) const {
@@ -110,7 +117,11 @@ std::shared_ptr<void> Device::allocate_pinned(std::size_t bytes, HostMemoryOptio
   std::align(page, bytes, block, room);
   const CurrentDevice current(driver, id);
   Driver::call(driver.pin, block, bytes);
-  return {block, [buffer, unpin = driver.unpin](void* pinned) { unpin(pinned); }};
+  return {block, [buffer, unpin = driver.unpin](void* pinned) {
+            if (!devices_are_inherited()) {
+              unpin(pinned);
+            }
+          }};
 }
 
 }  // namespace hyperfold::detail

@@ -49,6 +49,7 @@ const Driver& Devices::driver() {
          "no loaded plug-in drives CUDA devices; install hyperfold-runtime-cuda, or copy the "
          "operands to the host");
   }
+  refuse_inherited_devices();
   const std::lock_guard lock(mutex_);
   return driver_ ? *driver_ : driver_.emplace(*plugin_);
 }
@@ -117,6 +118,7 @@ std::vector<std::shared_ptr<DeviceCompletion>> Devices::pending() {
 }
 
 void Devices::free_idle() {
+  refuse_inherited_devices();
   const std::lock_guard lock(mutex_);
   for (auto& [id, device] : devices_) {
     for (MemoryPool* pool : {&device.memory, &device.staging, &device.workspace}) {

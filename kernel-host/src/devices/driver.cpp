@@ -1,13 +1,28 @@
 #include "devices/driver.hpp"
 
+#include <atomic>
+
 #include "catalogue/table.hpp"
+#include "platform/platform.hpp"
 
 namespace hyperfold::detail {
 namespace {
 
+/// The drivers that are open or being opened, and the fork generation of their process.
+std::atomic<Index> open_drivers{0};
+std::atomic<unsigned> drivers_generation{0};
+
 hf_driver open(const Plugin& plugin) {
+  refuse_inherited_devices();
+  drivers_generation = platform::fork_generation();
+  ++open_drivers;
   const hf_driver* table = nullptr;
-  Driver::call(plugin.declared.open_driver, plugin.instance, &table);
+  try {
+    Driver::call(plugin.declared.open_driver, plugin.instance, &table);
+  } catch (const Error&) {
+    --open_drivers;
+    throw;
+  }
   const std::string what = concat("the device table of ", plugin.identity.id);
   if (table == nullptr) {
     reject(what, " is null");
@@ -25,6 +40,18 @@ hf_driver open(const Plugin& plugin) {
 }
 
 }  // namespace
+
+bool devices_are_inherited() {
+  return open_drivers > 0 && drivers_generation != platform::fork_generation();
+}
+
+void refuse_inherited_devices() {
+  if (devices_are_inherited()) {
+    fail(ErrorKind::Backend,
+         "this process was forked after CUDA had been opened, so it cannot use CUDA; start it "
+         "with multiprocessing's \"spawn\" method, or fork before the first use");
+  }
+}
 
 Driver::Driver(const Plugin& plugin) : hf_driver(open(plugin)) {}
 

@@ -7,6 +7,11 @@
 
 namespace hyperfold::detail {
 
+/// Whether this process was forked from one that had opened a driver. Its devices, streams and
+/// memory are then the parent's: nothing here may use them, release them or take their locks.
+bool devices_are_inherited();
+void refuse_inherited_devices();
+
 /// A plug-in's device table, checked.
 struct Driver : hf_driver {
   /// Opens the plug-in's driver. Throws if there is no usable device.
@@ -15,6 +20,7 @@ struct Driver : hf_driver {
   /// Calls one of the table's functions, and throws its failure.
   template <class... Parameters, class... Arguments>
   static void call(hf_status (*function)(Parameters...), Arguments... arguments) {
+    refuse_inherited_devices();
     ErrorRecord error;
     if (const hf_status status = function(arguments..., &error); status != HF_OK) {
       throw Error(kind_of(status), message_of(error));
@@ -51,7 +57,11 @@ class Event {
   }
   Event(const Event&) = delete;
   Event& operator=(const Event&) = delete;
-  ~Event() { driver_.release_event(event_); }
+  ~Event() {
+    if (!devices_are_inherited()) {
+      driver_.release_event(event_);
+    }
+  }
 
   /// Later work on `stream` waits for this point. The host does not.
   void precede(void* stream) const { Driver::call(driver_.wait_for_event, stream, event_); }

@@ -2,6 +2,7 @@
 
 #include <bit>
 
+#include "devices/driver.hpp"
 #include "message.hpp"
 
 namespace hyperfold::detail {
@@ -68,7 +69,7 @@ void MemoryPool::free_idle() {
 }
 
 void MemoryPool::give_back(std::size_t bytes, std::shared_ptr<void> memory) noexcept {
-  if (bytes > idle_limit_) {
+  if (bytes > idle_limit_ || devices_are_inherited()) {
     return;
   }
   const std::lock_guard lock(mutex_);

@@ -2,6 +2,7 @@
 
 #include <atomic>
 
+#include "devices/driver.hpp"
 #include "dispatch/budget.hpp"
 
 namespace hyperfold::detail {
@@ -10,7 +11,8 @@ namespace {
 std::atomic<std::uint64_t> last_choices{0};
 
 void release(const Choices::Held& held) {
-  if (held.kernel->declared.release != nullptr) {
+  const bool is_parents = held.kernel->declared.backend == HF_CUDA && devices_are_inherited();
+  if (held.kernel->declared.release != nullptr && !is_parents) {
     held.kernel->declared.release(held.kernel->plugin->instance, held.state);
   }
 }

@@ -4,6 +4,7 @@
 #include "dispatch/batch_fold.hpp"
 #include "dispatch/call_shape.hpp"
 #include "dispatch/overlap.hpp"
+#include "platform/float_mode.hpp"
 
 namespace hyperfold::detail {
 namespace {
@@ -63,9 +64,12 @@ void convert_in_one_place(const Scope& scope, const Tensor& source, const Tensor
     Views views = origin;
     const Index count = fold.seek(item, fold.total(), views).count;
     ErrorRecord error;
-    if (const hf_status status = run_converter(scope, threaded ? scope.pool->threads() : 1,
-                                               views[0], views[1], count, error);
-        status != HF_OK) {
+    hf_status status = item == 0 ? HF_OK : scope.check_cancelled(error);
+    if (status == HF_OK) {
+      status = run_converter(scope, threaded ? scope.pool->threads() : 1, views[0], views[1], count,
+                             error);
+    }
+    if (status != HF_OK) {
       throw Error(kind_of(status), message_of(error));
     }
   }
@@ -132,7 +136,8 @@ hf_status convert(const Scope& scope, Index threads, const hf_view& source, cons
   });
 }
 
-void convert(const ContextState& context, const Tensor& source, const Tensor& target) {
+void convert(const ContextState& context, const Tensor& source, const Tensor& target,
+             Cancellation* cancellation) {
   check_tensor(source, "the source", true);
   check_tensor(target, "the target", true);
   if (source.shape != target.shape) {
@@ -143,7 +148,8 @@ void convert(const ContextState& context, const Tensor& source, const Tensor& ta
       may_overlap_itself(target)) {
     fail(ErrorKind::Value, "the target must be writable, not conjugated, and overlap nothing");
   }
-  Scope scope{context};
+  const platform::DefaultFloatMode mode;
+  Scope scope{context, nullptr, cancellation};
   if (!is_on_device(source) && !is_on_device(target)) {
     convert_in_one_place(scope, source, target);
     return;

@@ -10,6 +10,7 @@ hf_status convert(const Scope& scope, Index threads, const hf_view& source, cons
                   Index count, hf_error& error);
 
 /// Copies a whole tensor, and waits for it. Throws.
-void convert(const ContextState& context, const Tensor& source, const Tensor& target);
+void convert(const ContextState& context, const Tensor& source, const Tensor& target,
+             Cancellation* cancellation = nullptr);
 
 }  // namespace hyperfold::detail

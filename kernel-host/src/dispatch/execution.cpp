@@ -5,6 +5,7 @@
 #include "dispatch/conversion.hpp"
 #include "dispatch/dispatch.hpp"
 #include "message.hpp"
+#include "platform/float_mode.hpp"
 
 namespace hyperfold::detail {
 namespace {
@@ -84,6 +85,7 @@ Dispatch::Schedule Dispatch::schedule() const {
 }
 
 [[gnu::flatten]] void Dispatch::run(Cancellation* cancellation) {
+  const platform::DefaultFloatMode mode;
   if (cancellation != nullptr) {
     scope_.cancellation = cancellation;
   }
@@ -132,6 +134,7 @@ Dispatch::Schedule Dispatch::schedule() const {
 void* Dispatch::prepare() {
   void* state = nullptr;
   if (const auto callback = call_.kernel->declared.prepare; callback != nullptr) {
+    const platform::DefaultFloatMode mode;
     ErrorRecord error;
     Frame frame(scope_);
     const Views views = kernel_views(*call_.kernel, call_.adapted);
@@ -180,7 +183,7 @@ void* Dispatch::prepare() {
                   failure);
       }
     };
-    scope_.pool->run(tasks, run_pieces, WorkerPool::Order::Stretches);
+    share_out(scope_, tasks, run_pieces, WorkerPool::Order::Stretches, failure);
   }
   if (failure.any()) {
     throw_failure(failure.status(), failure.error(), failure.position());

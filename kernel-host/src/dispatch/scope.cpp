@@ -2,6 +2,8 @@
 
 #include <cstdio>
 
+#include "platform/platform.hpp"
+
 namespace hyperfold::detail {
 
 bool Cancellation::requested() {
@@ -12,7 +14,9 @@ bool Cancellation::requested() {
       const bool first_look = next_poll_ == Clock::time_point();
       next_poll_ = now + poll_interval;
       try {
-        cancelled_ = !first_look && interrupted_();
+        // A signal handler may fork, and its child has none of the call's other threads.
+        const unsigned generation = platform::fork_generation();
+        cancelled_ = !first_look && (interrupted_() || generation != platform::fork_generation());
       } catch (...) {
         cancelled_ = true;
       }

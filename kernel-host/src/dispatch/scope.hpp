@@ -21,6 +21,8 @@ class Cancellation {
 
   /// Polls now and then, if this is the caller's thread.
   bool requested();
+  /// Whether a poll has asked for it. This one does not poll.
+  bool seen() const { return cancelled_.load(std::memory_order_relaxed); }
 
  private:
   const std::function<bool()>& interrupted_;
@@ -109,6 +111,22 @@ class FirstFailure {
   hf_status status_ = HF_OK;
   ErrorRecord error_;
 };
+
+/// Shares tasks out over the scope's pool. Only the caller can poll for cancellation, so it goes on
+/// polling after its own tasks have ended.
+template <class Task>
+void share_out(const Scope& scope, Index count, const Task& task, WorkerPool::Order order,
+               FirstFailure& failure) {
+  if (scope.cancellation == nullptr) {
+    scope.pool->run(count, task, order);
+    return;
+  }
+  scope.pool->run(count, task, order, [&scope] { scope.cancellation->requested(); });
+  if (scope.cancellation->seen()) [[unlikely]] {
+    ErrorRecord error;
+    failure.report(0, scope.check_cancelled(error), error);
+  }
+}
 
 extern const hf_host host_services;
 

@@ -29,7 +29,7 @@ hf_status parallel_for(const hf_call* call, Index count, hf_task task, void* dat
   };
   const hf_status status = sdk::guard(call->error, [&] {
     if (call->thread_count > 1) {
-      scope.pool->run(count, run_task);
+      share_out(scope, count, run_task, WorkerPool::Order::Ascending, failure);
     } else {
       for (Index index = 0; index < count && !failure.any(); ++index) {
         run_task(index);

@@ -4,7 +4,6 @@
 #include <boost/dll/shared_library.hpp>
 #include <hyperfold/context.hpp>
 #include <map>
-#include <mutex>
 
 #include "catalogue/table.hpp"
 #include "platform/platform.hpp"
@@ -21,11 +20,10 @@ namespace {
 /// Whether the file differs from the one that this process first opened by that path.
 bool was_replaced(const std::filesystem::path& path) {
   using Stamp = std::pair<std::uintmax_t, std::filesystem::file_time_type>;
-  static std::mutex mutex;
-  static auto& first_seen = *new std::map<std::filesystem::path, Stamp>;  // Outlives exit().
   std::error_code ignored;
   const Stamp stamp{file_size(path, ignored), last_write_time(path, ignored)};
-  const std::lock_guard lock(mutex);
+  const auto lock = platform::lock_against_fork();
+  static auto& first_seen = *new std::map<std::filesystem::path, Stamp>;  // Outlives exit().
   return first_seen.emplace(path, stamp).first->second != stamp;
 }
 

@@ -6,6 +6,7 @@
 #include <functional>
 #include <hyperfold/placement.hpp>
 #include <hyperfold/types.hpp>
+#include <mutex>
 #include <string>
 #include <thread>
 
@@ -23,7 +24,7 @@ Index available_cpus(const std::filesystem::path& root = "/");
 /// The quota in whole CPUs, rounded up, or 0 for none. `root` stands for "/".
 Index cgroup_cpu_quota(const std::filesystem::path& root);
 
-/// Starts a thread that receives no signals.
+/// Starts a thread that receives no signals, in the default floating-point mode.
 std::thread start_worker(std::function<void()> body);
 
 /// Whether start_worker started this thread.
@@ -45,6 +46,10 @@ Index thread_id();
 
 /// Changes in the child after each fork.
 unsigned fork_generation();
+
+/// The one lock that a fork waits for, so that a child finds it open and what it guards whole. Hold
+/// it briefly, and call no plug-in or callback meanwhile.
+[[nodiscard]] std::unique_lock<std::mutex> lock_against_fork();
 
 inline constexpr std::size_t huge_page_size = 2 << 20;
 

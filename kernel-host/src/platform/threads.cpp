@@ -6,6 +6,7 @@
 #include <csignal>
 #include <fstream>
 
+#include "platform/float_mode.hpp"
 #include "platform/platform.hpp"
 
 namespace hyperfold::platform {
@@ -14,7 +15,16 @@ namespace {
 namespace fs = std::filesystem;
 
 std::atomic<unsigned> forks{0};
+std::mutex fork_mutex;
 thread_local bool started_as_worker = false;
+
+[[gnu::constructor]] void watch_for_forks() {
+  pthread_atfork([] { fork_mutex.lock(); }, [] { fork_mutex.unlock(); },
+                 [] {
+                   ++forks;
+                   fork_mutex.unlock();
+                 });
+}
 
 /// One control group's own quota, from either version's files; 0 if it has none.
 Index quota_of(const fs::path& group) {
@@ -82,6 +92,7 @@ std::thread start_worker(std::function<void()> body) {
   } const blocked;
   std::thread worker([body = std::move(body)] {
     started_as_worker = true;
+    const DefaultFloatMode mode;
     body();
   });
   pthread_setname_np(worker.native_handle(), "hyperfold");
@@ -106,9 +117,8 @@ bool confine(std::thread& thread, const std::vector<int>& cpus) {
 
 Index thread_id() { return gettid(); }
 
-unsigned fork_generation() {
-  [[maybe_unused]] static const int registered = pthread_atfork(nullptr, nullptr, [] { ++forks; });
-  return forks.load(std::memory_order_relaxed);
-}
+unsigned fork_generation() { return forks.load(std::memory_order_relaxed); }
+
+std::unique_lock<std::mutex> lock_against_fork() { return std::unique_lock(fork_mutex); }
 
 }  // namespace hyperfold::platform

@@ -39,6 +39,14 @@ struct Submissions::Queue {
   std::deque<Entry> entries;
 };
 
+std::shared_ptr<Submissions::Queue> Submissions::current_queue() {
+  const auto lock = platform::lock_against_fork();
+  if (queue_ == nullptr || queue_->generation != platform::fork_generation()) {
+    queue_ = std::make_shared<Queue>();
+  }
+  return queue_;
+}
+
 Execution Submissions::add(std::function<void()> job) {
   Queue::Entry entry{std::move(job), {}};
   std::shared_future<void> future = entry.finished.get_future();
@@ -48,12 +56,7 @@ Execution Submissions::add(std::function<void()> job) {
     return Execution(std::move(future));
   }
 
-  std::shared_ptr<Queue> queue = queue_.load();
-  if (queue == nullptr || queue->generation != platform::fork_generation()) {
-    if (auto fresh = std::make_shared<Queue>(); queue_.compare_exchange_strong(queue, fresh)) {
-      queue = std::move(fresh);
-    }
-  }
+  const std::shared_ptr<Queue> queue = current_queue();
   const std::lock_guard lock(queue->mutex);
   queue->entries.push_back(std::move(entry));
   if (queue->entries.size() == 1) {

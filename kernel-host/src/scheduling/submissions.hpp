@@ -1,6 +1,5 @@
 #pragma once
 
-#include <atomic>
 #include <functional>
 #include <hyperfold/execution.hpp>
 #include <memory>
@@ -15,7 +14,10 @@ class Submissions {
 
  private:
   struct Queue;
-  std::atomic<std::shared_ptr<Queue>> queue_;
+  /// This process's own: a forked child abandons its parent's, lock and all.
+  std::shared_ptr<Queue> current_queue();
+
+  std::shared_ptr<Queue> queue_;
 };
 
 }  // namespace hyperfold::detail

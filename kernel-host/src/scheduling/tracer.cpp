@@ -9,13 +9,13 @@ namespace hyperfold {
 namespace detail {
 
 void Tracer::attach(Recording* recording) {
-  const std::lock_guard lock(mutex_);
+  const auto lock = platform::lock_against_fork();
   recordings_.push_back(recording);
   active_ = true;
 }
 
 void Tracer::detach(Recording* recording) {
-  const std::lock_guard lock(mutex_);
+  const auto lock = platform::lock_against_fork();
   std::erase(recordings_, recording);
   active_ = !recordings_.empty();
 }
@@ -24,7 +24,7 @@ void Tracer::record(TraceEvent event, Clock::time_point start) {
   using Seconds = std::chrono::duration<double>;
   event.duration = Seconds(Clock::now() - start).count();
   event.thread = platform::thread_id();
-  const std::lock_guard lock(mutex_);
+  const auto lock = platform::lock_against_fork();
   for (Recording* recording : recordings_) {
     if (start >= recording->origin) {
       event.start = Seconds(start - recording->origin).count();
@@ -34,7 +34,7 @@ void Tracer::record(TraceEvent event, Clock::time_point start) {
 }
 
 std::vector<TraceEvent> Tracer::events_of(const Recording& recording) {
-  const std::lock_guard lock(mutex_);
+  const auto lock = platform::lock_against_fork();
   return recording.events;
 }
 

@@ -3,7 +3,6 @@
 #include <atomic>
 #include <chrono>
 #include <hyperfold/trace.hpp>
-#include <mutex>
 #include <vector>
 
 namespace hyperfold::detail {
@@ -28,7 +27,7 @@ class Tracer {
 
  private:
   std::atomic<bool> active_{false};
-  std::mutex mutex_;
+  /// These and their events are under platform::lock_against_fork.
   std::vector<Recording*> recordings_;
 };
 

@@ -78,7 +78,7 @@ class WorkerPool::Crew {
     return placements_;
   }
 
-  bool try_run(const Job& job, Index threads) {
+  bool try_run(const Job& job, Index threads, const std::function<void()>& meanwhile) {
     if (busy_.exchange(true, std::memory_order_acquire)) {
       return false;
     }
@@ -99,8 +99,11 @@ class WorkerPool::Crew {
     work(0);
     const auto finished = [this] { return unfinished_.load(std::memory_order_acquire) == 0; };
     if (!spin_until(finished, 10 * spin_time)) {
-      while (!finished()) {
+      while (!finished() && !is_inherited()) {
         std::this_thread::sleep_for(20us);
+        if (meanwhile) {
+          meanwhile();
+        }
       }
     }
     busy_.store(false, std::memory_order_release);
@@ -217,8 +220,8 @@ WorkerPool::Crew& WorkerPool::crew() {
   return *current;
 }
 
-void WorkerPool::run_job(const Job& job) {
-  if (threads_ > 1 && job.count > 1 && crew().try_run(job, threads_)) {
+void WorkerPool::run_job(const Job& job, const std::function<void()>& meanwhile) {
+  if (threads_ > 1 && job.count > 1 && crew().try_run(job, threads_, meanwhile)) {
     return;
   }
   for (Index index = 0; index < job.count; ++index) {

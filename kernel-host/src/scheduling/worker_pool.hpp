@@ -1,6 +1,7 @@
 #pragma once
 
 #include <atomic>
+#include <functional>
 #include <hyperfold/placement.hpp>
 #include <hyperfold/types.hpp>
 
@@ -35,11 +36,14 @@ class WorkerPool {
   };
 
   /// Calls `task(index)` for each index below `count`, and returns when all have finished. If the
-  /// pool is busy, the caller runs them all. Tasks must not throw.
+  /// pool is busy, the caller runs them all. Tasks must not throw. The caller runs `meanwhile` now
+  /// and then during a long wait for the workers. If it forks, the child returns without them.
   template <class Task>
-  void run(Index count, const Task& task, Order order = Order::Ascending) {
+  void run(Index count, const Task& task, Order order = Order::Ascending,
+           const std::function<void()>& meanwhile = {}) {
     run_job({count, order, &task,
-             [](const void* data, Index index) { (*static_cast<const Task*>(data))(index); }});
+             [](const void* data, Index index) { (*static_cast<const Task*>(data))(index); }},
+            meanwhile);
   }
 
  private:
@@ -51,7 +55,7 @@ class WorkerPool {
   };
   class Crew;
 
-  void run_job(const Job& job);
+  void run_job(const Job& job, const std::function<void()>& meanwhile);
   Crew& crew();
 
   std::vector<WorkerPlacement> plan_;

@@ -170,7 +170,7 @@ struct Cholesky {
     const Index width = factor_block_columns<T>(l.rows, cholesky_work(l.rows));
     if (l.rows <= scalar_cholesky_size) {
       copy_matrix<T>(call, source, l);
-      common::factor_cholesky_rows(l);
+      common::factor_cholesky_rows(call, l);
       common::clear_upper_triangle(l);
     } else if (l.rows <= width) {
       factor_block(call.serial(), source, l, 0);

@@ -5,6 +5,7 @@
 // B, so they share nothing and never wait for each other.
 #include "gemm/blocks.hpp"
 
+#include "common/pace.hpp"
 #include "copy.hpp"
 #include "gemm/tile.hpp"
 #include "kernels.hpp"
@@ -110,6 +111,7 @@ void multiply_block(const Call& call, const Method& method, const Signs<T>& sign
           ? padded_matrix<T>(scratch, tall ? height : std::min(height, packed_rows), method.depth)
           : Matrix<T>{};
 
+  common::Pace pace(call);
   for (Index k = 0; k < b.rows; k += method.depth) {
     const Index depth = std::min(method.depth, b.rows - k);
     for (Index top = 0; top < c.rows; top += height) {
@@ -126,15 +128,15 @@ void multiply_block(const Call& call, const Method& method, const Signs<T>& sign
                        .signs = &signs,
                        .terms = method.terms};
         if (method.pack_b) {
-          call.check_cancelled();
           pack_b(block, panels);
           job.b = panels;
           job.b_depth_stride = tile_columns<T>;
           job.b_panel_stride = tile_columns<T> * depth;
         }
-        const Index step = method.pack_a ? packed_rows : height;
+        const Index step = method.pack_a ? packed_rows : 1024 * tile_rows<T>;
         for (Index i = top; i < bottom; i += step) {
           Matrix<const T> rows = a.block(i, k, std::min(step, bottom - i), depth);
+          pace.spend(rows.rows * depth * block.columns);
           if (method.pack_a) {
             const Matrix<T> packed = slab.block(tall ? i - top : 0, 0, rows.rows, depth);
             if (j == 0) {

@@ -1,6 +1,7 @@
 #include "gemm/gemv.hpp"
 
 #include "arithmetic.hpp"
+#include "common/pace.hpp"
 #include "gemm/tile.hpp"
 
 namespace simd {
@@ -90,6 +91,21 @@ template <class T>
   }
 }
 
+/// Calls `body(first, count)` over `size` rows or columns of that `length`, in whole groups, and
+/// lets the call be cancelled in between.
+template <class Body>
+void in_stretches(const Call& call, Index size, Index length, const Body& body) {
+  const Index step = size * length <= common::work_between_checks
+                         ? size
+                         : round_up(divide_up(common::work_between_checks, length), group);
+  for (Index first = 0; first < size; first += step) {
+    if (first > 0) {
+      call.check_cancelled();
+    }
+    body(first, std::min(step, size - first));
+  }
+}
+
 }  // namespace
 
 template <class T>
@@ -101,9 +117,11 @@ void multiply_by_dots(const Call& call, Update update, Conjugable<T> a, Conjugab
     vectors = scratch.copy_of(vectors);
   }
   const Signs<T> signs(1, x.conjugated, a.conjugated);
-  const auto multiply_rows = [&](const Call&, Index first, Index count) {
-    dot_all_rows(update, a.stored.row_range(first, count), vectors, signs,
-                 y.row_range(first, count));
+  const auto multiply_rows = [&](const Call& task, Index first, Index count) {
+    in_stretches(task, count, a.columns(), [&](Index done, Index rows) {
+      dot_all_rows(update, a.stored.row_range(first + done, rows), vectors, signs,
+                   y.row_range(first + done, rows));
+    });
   };
   // A few long tasks, since each start costs the prefetchers their streams.
   const Index tasks = std::min(a.rows() * a.columns() * Index{sizeof(T)} / task_bytes,
@@ -130,8 +148,10 @@ void multiply_by_columns(const Call& call, Update update, Conjugable<T> a, Conju
                          Scratch scratch(task);
                          T* sums = scratch.array<T>(round_up(count, lanes<T>));
                          std::fill_n(sums, round_up(count, lanes<T>), T{});
-                         add_all_columns(a.stored.row_range(first, count), x.stored.column(0),
-                                         conjugate_x, sums);
+                         in_stretches(task, a.columns(), count, [&](Index done, Index columns) {
+                           add_all_columns(a.stored.block(first, done, count, columns),
+                                           x.stored.column(0).from(done), conjugate_x, sums);
+                         });
                          for (Index i = 0; i < count; ++i) {
                            apply(update, y(first + i, 0), conjugate_if(a.conjugated, sums[i]));
                          }

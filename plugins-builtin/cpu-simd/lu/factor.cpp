@@ -78,7 +78,7 @@ template <class T>
 Index BlockedLU<T>::factor(const Call& call, Conjugable<T> a) const {
   if (n_ <= scalar_lu_size) {
     copy_matrix<T>(call, a, diagonal_block(0));
-    return common::eliminate(diagonal_block(0), pivots_);
+    return common::eliminate(call, diagonal_block(0), pivots_);
   }
   Steps(*this, a).run(threads_for<T>(call, work(n_)), blocks(), blocks());
   for (Index index = 0; index < blocks(); ++index) {

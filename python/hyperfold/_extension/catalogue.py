@@ -33,7 +33,8 @@ class Catalogue:
                 self._operations[operation] = PythonOperation(registrar.id, contract, kernels)
         self.ids = tuple(sorted(self._operations))
         self._by_text = {operation.canonical: operation for operation in self.ids}
-        self._running: weakref.WeakSet[Execution] = weakref.WeakSet()
+        # A WeakSet could not be copied while other threads submit.
+        self._running: set[weakref.ref[Execution]] = set()
 
     def find(self, context: _core.Context, operation: str | OperationId) -> Operation:
         known = self._by_text.get(operation) if isinstance(operation, str) else None
@@ -62,15 +63,16 @@ class Catalogue:
     def submit(self, context: _core.Context, operation: Operation, call: Call) -> Execution:
         if isinstance(operation, NativeOperation):
             execution = Execution(call, operation.submit(context, call))
-            self._running.add(execution)
+            self._running.add(weakref.ref(execution, self._running.discard))
             for role, value in call.objects.items():
                 if role.is_output and isinstance(value, DeviceArray):
                     value._writer = weakref.ref(execution)
             return execution
         # A callback runs here and now, so it must wait its turn. Earlier errors are their owners'.
-        for earlier in list(self._running):
-            with contextlib.suppress(Exception):
-                earlier.wait()
+        for reference in self._running.copy():
+            if (earlier := reference()) is not None:
+                with contextlib.suppress(Exception):
+                    earlier.wait()
         run = operation.prepare(context, call)
         try:
             run()

@@ -27,7 +27,10 @@ class Execution:
         return self._native is None or self._native.done()
 
     def wait(self) -> Any:
-        """Returns what `execute` would have, or raises the kernel's error."""
+        """Returns what `execute` would have, or raises the kernel's error.
+
+        Ctrl-C during the wait cancels the context's unfinished submissions.
+        """
         if self._native is not None:
             self._native.wait()
         if self._error is not None:

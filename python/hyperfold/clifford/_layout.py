@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-import functools
 import itertools
 import math
 from collections.abc import Iterable
 from typing import Any, Literal, TypeAlias
 
 from hyperfold._arguments import choice, integer, is_list
+from hyperfold._caching import cached_property
 from hyperfold._pickles import Reduced, as_record
 
 Signature: TypeAlias = tuple[int, int, int]
@@ -106,7 +106,7 @@ class Layout:
         """The same grades in canonical storage, where a blade's lane is its mask."""
         return Layout(self.signature, self.grades, "canonical")
 
-    @functools.cached_property
+    @cached_property
     def masks(self) -> tuple[int, ...]:
         """Each lane's blade, in ascending order. Bit i − 1 of a mask stands for eᵢ."""
         if self.lanes > _MOST_LISTED:
@@ -120,7 +120,7 @@ class Layout:
         blades = (itertools.combinations(bits, grade) for grade in self.grades)
         return tuple(sorted(map(sum, itertools.chain.from_iterable(blades))))
 
-    @functools.cached_property
+    @cached_property
     def names(self) -> tuple[str, ...]:
         """Each lane's blade: "1", "e1", "e12". From ten dimensions on, that last one is "e1_2"."""
         n = sum(self.signature)

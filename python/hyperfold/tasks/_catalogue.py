@@ -16,6 +16,7 @@ import numpy as np
 
 import hyperfold
 from hyperfold import BackendError, Context, ContextBuilder, ExtensionKind
+from hyperfold._caching import cached_property
 from hyperfold._context_declaration import builder_from, declaration_of
 from hyperfold.tasks._graph import Tile
 
@@ -123,7 +124,7 @@ class Catalogue:
                     "kernels and validator must pickle, with all that they refer to"
                 ) from error
 
-    @functools.cached_property
+    @cached_property
     def _pickled(self) -> bytes:
         if isinstance(self._declaration, bytes):
             return self._declaration

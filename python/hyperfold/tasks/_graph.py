@@ -126,11 +126,11 @@ class Graph:
         self._reported: deque[object] = deque(maxlen=MOST_FAILURES)
 
     def check_open(self) -> None:
-        self._check_process()
+        self.check_process()
         if self.closed:
             raise RuntimeError("this runtime has been closed; make a new one")
 
-    def _check_process(self) -> None:
+    def check_process(self) -> None:
         if os.getpid() != self._process:
             raise RuntimeError("this runtime was made before the process forked; make a new one")
 
@@ -197,16 +197,15 @@ class Graph:
             raise error
 
     def unfinished(self) -> list[Node]:
-        self._check_process()
+        self.check_process()
         with self._changed:
             return list(self._unfinished)
 
     def settled(self, nodes: Iterable[Node], progress: bool = False) -> list[Node]:
         """Waits until they have all finished, well or not."""
+        self.check_process()
         nodes = list(nodes)
         remaining = [node for node in nodes if not node.done]
-        if remaining:
-            self._check_process()
         with progress_bar(progress, len(self._unfinished)) as show:
             first = self._finished_count
             while remaining:

@@ -59,11 +59,16 @@ class Runtime:
         self._context = context or default_context()
         self._graph = Graph(_engine_for(client, self._context, float(cluster_timeout)))
         self._traces = Traces(self._context, self._graph)
-        # Held while stores are read or changed for a launch, and never during a wait.
-        self._lock = threading.RLock()
+        self._store_lock = threading.RLock()
         self._store_numbers = itertools.count(1)
         self._libraries: dict[str, LibraryContext] = {}
         self._core = self._register(_CoreLibrary(), is_core=True)
+
+    @property
+    def _lock(self) -> threading.RLock:
+        """Held while stores are read or changed for a launch, and never during a wait."""
+        self._graph.check_process()
+        return self._store_lock
 
     @property
     def context(self) -> Context:

@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-import functools
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any, NoReturn, TypeAlias
 
 from torch import Tensor
 
+from hyperfold._caching import cached_property
 from hyperfold.clifford._declaration import Declaration
 from hyperfold.clifford._grades import sandwich_middle
 from hyperfold.clifford._layout import Layout
@@ -81,7 +81,7 @@ class _Product(_Declared):
 
 
 class _Unary(_Declared):
-    @functools.cached_property
+    @cached_property
     def transpose(self) -> _Declared:
         own = self._declaration
         return self._part("unary", own.operation, own.inputs["input"], input=own.output)
@@ -98,7 +98,7 @@ class _Unary(_Declared):
 class _Sandwich(_Declared):
     """Differentiated as a reversal and two products."""
 
-    @functools.cached_property
+    @cached_property
     def _steps(self) -> tuple[Any, Any, Any]:
         versor, operand = self._declaration.inputs.values()
         output, signature = self._declaration.output, versor.signature
@@ -131,7 +131,7 @@ class _Sandwich(_Declared):
 
 
 class _Exponential(_Declared):
-    @functools.cached_property
+    @cached_property
     def _gradient(self) -> Differentiable:
         own = self._declaration
         layouts = {**own.inputs, "gradient": own.output}

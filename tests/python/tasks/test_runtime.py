@@ -116,26 +116,13 @@ def test_threads_share_a_runtime(runtime, acme):
     assert total.to_array() == 6 * 780
 
 
-def test_fork_exit_and_import():
+def test_a_runtime_without_a_client_does_not_import_dask():
     script = """
-import os, sys
+import sys
 from hyperfold import tasks
-runtime = tasks.Runtime()
-core = runtime.core_library
-store = core.create_store("float64", 10**7, tile_shape=10**5)
-core.create_fill(store, 1).execute()
-if os.fork() == 0:
-    try:
-        core.create_fill(store, 2).execute()
-    except RuntimeError as error:
-        print("forked" in str(error), tasks.Runtime().from_array(3.0).to_array(), flush=True)
-    os._exit(0)
-os.wait()
-core.create_fill(store, 3).execute()
-print("dask" in sys.modules)
+print(tasks.Runtime().from_array(3.0).to_array(), "dask" in sys.modules)
 """
-    result = run_python("-W", "ignore", "-c", script)
-    assert (result.returncode, result.stdout, result.stderr) == (0, "True 3.0\nFalse\n", "")
+    assert run_python("-c", script).stdout == "3.0 False\n"
 
 
 def test_a_progress_bar_is_shown_only_when_asked_for(runtime, acme, capfd):

@@ -1,0 +1,73 @@
+#include "submitted.hpp"
+
+#include "running.hpp"
+
+namespace hyperfold::python {
+namespace {
+
+/// A destructor cannot raise, so this hands Python's error to the main thread's next statement.
+void raise_later() noexcept {
+  PyObject* type = nullptr;
+  PyObject* error = nullptr;
+  PyObject* traceback = nullptr;
+  PyErr_Fetch(&type, &error, &traceback);
+  PyErr_NormalizeException(&type, &error, &traceback);
+  Py_XDECREF(type);
+  Py_XDECREF(traceback);
+  const auto raise = [](void* pending) {
+    const auto raised = py::reinterpret_steal<py::object>(static_cast<PyObject*>(pending));
+    py::set_error(py::type::handle_of(raised), raised);
+    return -1;
+  };
+  if (Py_AddPendingCall(raise, error) != 0) {
+    Py_DECREF(error);
+  }
+}
+
+}  // namespace
+
+Submitted::Submitted(BoundContext& bound, const std::string& operation,
+                     const std::vector<Tensor>& inputs, const std::vector<Tensor>& outputs,
+                     CallOptions options, py::object views)
+    : views_(std::move(views)) {
+  if (bound.interruptions == nullptr) {
+    bound.interruptions = std::make_shared<std::atomic<Index>>(0);
+  }
+  interruptions_ = bound.interruptions;
+  options.interrupted = [count = interruptions_, before = interruptions_->load()] {
+    return *count != before;
+  };
+  without_gil([&](PyThreadState*) {
+    execution_ = bound.context.submit(operation, inputs, outputs, std::move(options));
+  });
+}
+
+Submitted::~Submitted() {
+  const py::error_scope unwinding;
+  if (!finish()) {
+    raise_later();
+  }
+}
+
+void Submitted::wait() const {
+  if (!finish()) {
+    throw py::error_already_set();
+  }
+  execution_.wait();
+}
+
+bool Submitted::finish() const noexcept {
+  bool interrupted = false;
+  while (!done()) {
+    if (!interrupted && PyErr_CheckSignals() != 0) {
+      interrupted = true;
+      ++*interruptions_;
+    }
+    PyThreadState* const state = PyEval_SaveThread();
+    execution_.wait_for(std::chrono::milliseconds(100));
+    PyEval_RestoreThread(state);
+  }
+  return !interrupted;
+}
+
+}  // namespace hyperfold::python

@@ -1,0 +1,31 @@
+#pragma once
+
+#include "bindings.hpp"
+
+namespace hyperfold::python {
+
+/// A submitted call, and the views that keep its memory alive until it is done.
+///
+/// Destroying it waits. If a signal handler raises during any wait, all the context's unfinished
+/// submissions are cancelled, since this one may be queued behind the others.
+class Submitted {
+ public:
+  Submitted(BoundContext& bound, const std::string& operation, const std::vector<Tensor>& inputs,
+            const std::vector<Tensor>& outputs, CallOptions options, py::object views);
+  Submitted(Submitted&&) = default;
+  Submitted& operator=(Submitted&&) = delete;
+  ~Submitted();
+
+  bool done() const { return execution_.done(); }
+  void wait() const;
+
+ private:
+  /// Returns once the call has ended; false, with Python's error set, if a signal ended it.
+  bool finish() const noexcept;
+
+  py::object views_;
+  std::shared_ptr<std::atomic<Index>> interruptions_;
+  Execution execution_;
+};
+
+}  // namespace hyperfold::python
