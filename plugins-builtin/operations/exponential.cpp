@@ -40,6 +40,9 @@ class Exponential {
                        : std::numeric_limits<double>::max_exponent) {}
 
   void compute() {
+    if (n_ == 0) {
+      return;
+    }
     find_structure();
     powers_ = c_.temporary({std::ssize(taylor_powers) + 1, n_, n_});
     c_.copy(a_, powers_[0]);

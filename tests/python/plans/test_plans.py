@@ -290,6 +290,14 @@ def test_the_identitys_plan_fixes_its_dtype_and_keeps_no_model(context):
     assert_same(context.plan(hf.eye, 2, like=huge)(), np.eye(2, dtype="float32"))
 
 
+@pytest.mark.parametrize(
+    "name", ["expm", "inv", "det", "pinv", "cholesky", "eigvalsh", "trace", "is_unitary"]
+)
+def test_an_empty_matrix_can_be_planned(context, dtype, name):
+    function, empty = getattr(hf, name), np.empty((0, 0), dtype)
+    assert_same(context.plan(function, empty)(empty), function(empty, context=context))
+
+
 def test_a_huge_batch_of_empty_results_is_not_walked_but_still_fails(context):
     empty = np.empty((2**40, 0, 0))
     assert context.plan(hf.inv, empty)(empty).shape == hf.expm(empty).shape == empty.shape
