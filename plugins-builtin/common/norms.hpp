@@ -54,6 +54,18 @@ Real<T> extreme_magnitude(Vector<const T> x, bool largest, const Call* call = nu
   return extreme;
 }
 
+/// (size / scale)^order. For an order near 0 that counts even if the quotient is out of range.
+inline double relative_power(double size, double scale, double order) {
+  return std::isnormal(size / scale) ? std::pow(size / scale, order)
+                                     : std::exp2(order * (std::log2(size) - std::log2(scale)));
+}
+
+/// scale · sum^(1 / order). For an order near 0 that can be in range though the root is not.
+inline double scaled_root(double sum, double scale, double order) {
+  const double root = std::pow(sum, 1 / order);
+  return std::isnormal(root) ? scale * root : std::exp2(std::log2(scale) + std::log2(sum) / order);
+}
+
 template <class T>
 Real<T> vector_norm(Vector<const T> x, double order = 2, const Call* call = nullptr) {
   using R = Real<T>;
@@ -75,10 +87,9 @@ Real<T> vector_norm(Vector<const T> x, double order = 2, const Call* call = null
     return power *
            std::sqrt(pairwise_sum<R>(call, 0, x.size, [&](Index i) { return abs2(x[i] / power); }));
   }
-  const auto sum = pairwise_sum<double>(call, 0, x.size, [&](Index i) {
-    return std::pow(static_cast<double>(std::abs(x[i])) / scale, order);
-  });
-  return static_cast<R>(scale * std::pow(sum, 1 / order));
+  const auto sum = pairwise_sum<double>(
+      call, 0, x.size, [&](Index i) { return relative_power(std::abs(x[i]), scale, order); });
+  return static_cast<R>(scaled_root(sum, scale, order));
 }
 
 }  // namespace common

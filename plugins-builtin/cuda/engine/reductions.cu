@@ -104,6 +104,20 @@ struct EuclideanNorm : Summation<Squares> {
   }
 };
 
+/// Of a number that is not negative.
+ANYWHERE bool is_normal(double x) { return x >= 0x1p-1022 && is_finite(x); }
+
+/// As in common/norms.hpp.
+ANYWHERE double relative_power(double size, double scale, double order) {
+  return is_normal(size / scale) ? std::pow(size / scale, order)
+                                 : std::exp2(order * (std::log2(size) - std::log2(scale)));
+}
+
+ANYWHERE double scaled_root(double sum, double scale, double order) {
+  const double root = std::pow(sum, 1 / order);
+  return is_normal(root) ? scale * root : std::exp2(std::log2(scale) + std::log2(sum) / order);
+}
+
 /// A norm of any other order. Most need two passes: for the term that dominates, and for the sum of
 /// the powers of the terms once they have been divided by it.
 template <class T>
@@ -128,7 +142,7 @@ struct PowerNorm {
       const T value = x(first, i);
       const double size = is_nan(value) ? not_a_number<T>() : magnitude(value);
       return order == 0    ? (size != 0 ? 1.0 : 0.0)
-             : is_scaled() ? std::pow(size / scale, order)
+             : is_scaled() ? relative_power(size, scale, order)
                            : size;
     };
   }
@@ -137,7 +151,7 @@ struct PowerNorm {
     if (!is_scaled()) {
       result = static_cast<Real<T>>(value);
     } else if (result != 0 && is_finite(result)) {
-      result = static_cast<Real<T>>(result * std::pow(value, 1 / order));
+      result = static_cast<Real<T>>(scaled_root(value, result, order));
     }
   }
 };

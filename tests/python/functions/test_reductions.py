@@ -1,6 +1,7 @@
 import math
 import tracemalloc
 
+import mpmath
 import numpy as np
 import pytest
 from hypothesis import given
@@ -172,6 +173,21 @@ def test_every_norm_scales_to_both_ends_of_the_range(context, dtype):
                 np.linalg.norm(wide(x), order, axis),
                 n=6,
             )
+
+
+@pytest.mark.parametrize(
+    ("x", "order"),
+    [
+        ([1e300, 1e-300, 0], 0.01),
+        ([1e300, 1e-300, np.inf], -0.01),
+        ([1e-300, -2e-300, 3e-300j], 0.001),
+        ([1e300, -2e300, 3e300j], -0.001),
+    ],
+)
+def test_an_order_near_zero_leaves_the_range_only_if_the_norm_does(context, x, order):
+    with mpmath.workprec(200):
+        expected = float(sum(abs(mpmath.mpc(v)) ** order for v in x) ** (1 / mpmath.mpf(order)))
+    assert_close(hf.norm(np.array(x), order, context=context), expected, n=1 / abs(order))
 
 
 @pytest.mark.parametrize("order", [1, 2, 3, np.inf])
