@@ -33,6 +33,10 @@ target_compile_definitions(hyperfold-cuda-engine PRIVATE ENGINE_VERSION="${PROJE
 target_compile_options(hyperfold-cuda-engine PRIVATE
   $<$<CONFIG:Release>:$<IF:$<COMPILE_LANGUAGE:CUDA>,-Xcompiler=-O1,-O1>>
   $<$<COMPILE_LANGUAGE:CUDA>:--expt-relaxed-constexpr -Xfatbin=-compress-all>)
+# nvcc would fuse products into sums. A number times its conjugate would then not be exactly real,
+# nor would a complex row cancel its duplicate. cuBLAS and cuSOLVER do the heavy arithmetic.
+target_compile_options(hyperfold-cuda-engine PRIVATE
+  $<$<COMPILE_LANGUAGE:CUDA>:--fmad=false -Xcompiler=-ffp-contract=off>)
 target_link_libraries(hyperfold-cuda-engine PRIVATE
   Hyperfold::sdk ${CUDA_cudart_LIBRARY} ${CUDA_cublas_LIBRARY} ${CUDA_cusolver_LIBRARY} ${CMAKE_DL_LIBS})
 # An RPATH, unlike a RUNPATH, comes before LD_LIBRARY_PATH. It leads from this library's place in a

@@ -196,5 +196,6 @@ def test_the_bundle_alone_compiles_only_the_plugin_for_every_architecture(tmp_pa
     assert all(Path(c["file"]).is_relative_to(ROOT / "plugins-builtin/cuda") for c in commands)
     assert "BOOST" not in (tmp_path / "CMakeCache.txt").read_text().upper()
     command = next(c["command"] for c in commands if c["file"].endswith(".cu"))
+    assert "--fmad=false" in command  # A GPU then rounds as the stand-ins do.
     for architecture in 80, 86, 89, 90, 100, 103, 120:
         assert f"code=[sm_{architecture}]" in command

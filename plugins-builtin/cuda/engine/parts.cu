@@ -45,6 +45,11 @@ struct Extract {
   }
 };
 
+template <class T>
+ANYWHERE Real<T> size_for_scaling(T x) {
+  return is_finite(x) ? largest_part(x) : infinity<T>();
+}
+
 template <class R>
 ANYWHERE int shift_within(R largest, int limit) {
   const int exponent = largest > 0 ? std::ilogb(largest) : 0;
@@ -62,8 +67,7 @@ struct FindScaling : Maximum<Real<T>> {
 
   ANYWHERE auto terms(Index item) const {
     return [this, first = item * a.size()](Index i) {
-      const T value = element_of(a, part, a.position(first + i));
-      return is_finite(value) ? largest_part(value) : infinity<T>();
+      return size_for_scaling(element_of(a, part, a.position(first + i)));
     };
   }
   ANYWHERE void finish(Index item, Real<T> largest) const {
@@ -83,14 +87,20 @@ struct FindColumnScaling : Maximum<Real<T>> {
   Stack<T> a;
   int limit;
   int* exponents;
+  /// One for each item, and zero at first. Columns that mark the same item write the same value.
+  int* marks;
 
   ANYWHERE auto terms(Index index) const {
     return [this, item = index / a.columns, j = index % a.columns](Index i) {
-      return largest_part(a(item, i, j));
+      return size_for_scaling(a(item, i, j));
     };
   }
+
   ANYWHERE void finish(Index index, Real<T> largest) const {
     exponents[index] = is_finite(largest) ? shift_within(largest, limit) : 0;
+    if (!is_finite(largest)) {
+      marks[index / a.columns] = Scaling::not_finite;
+    }
   }
 };
 
@@ -119,13 +129,14 @@ Scaling find_scaling(Job& job, const View& a, Part part, int limit, bool must_be
 }
 
 Scaling find_column_scaling(Job& job, const View& a, int limit) {
-  Scaling scaling = find_scaling(job, a, whole, limit, false);
+  int* const marks = job.array<int>(job.count);
+  check(cudaMemsetAsync(marks, 0, job.count * sizeof(int), job.stream), "clear the marks");
   int* const exponents = job.array<int>(job.count * a.columns());
   with_number_type(a.dtype, [&]<class T>() {
-    reduce(job, job.count * a.columns(), a.rows(), FindColumnScaling<T>{{}, a, limit, exponents});
+    reduce(job, job.count * a.columns(), a.rows(),
+           FindColumnScaling<T>{{}, a, limit, exponents, marks});
   });
-  scaling.column_exponents = exponents;
-  return scaling;
+  return {.exponents = marks, .column_exponents = exponents};
 }
 
 void extract(Job& job, const View& source, const View& target, Part part, Scaling scaling) {
