@@ -5,6 +5,7 @@
 #include <functional>
 #include <hyperfold/plugin.hpp>
 
+#include "common/declarations.hpp"
 #include "common/pace.hpp"
 
 namespace common {
@@ -92,13 +93,11 @@ struct SelectDominant {
 };
 
 inline void add_comparisons(Registry& registry) {
-  const auto scan = [](const char* work) {
-    return Algorithm{
-        "scan", work, "0", HF_STABILITY_EXACT, HF_ORDER_NOT_APPLICABLE, HF_PRECISION_EXACT};
-  };
-  registry.add_kernels<LessEqual>(Reals{}, "hyperfold.less_equal", scan("1"));
-  registry.add_kernels<TruncateSpectrum>(Reals{}, "hyperfold.truncate_spectrum", scan("k"));
-  registry.add_kernels<SelectDominant>(Complexes{}, "hyperfold.select_dominant", scan("n"));
+  registry.add_kernels<LessEqual>(Reals{}, "hyperfold.less_equal", exact("scan", "1"));
+  registry.add_kernels<TruncateSpectrum>(Reals{}, "hyperfold.truncate_spectrum",
+                                         exact("scan", "k"));
+  registry.add_kernels<SelectDominant>(Complexes{}, "hyperfold.select_dominant",
+                                       exact("scan", "n"));
   registry.add_kernels<VectorEqual>(Numbers{}, "hyperfold.vector_equal",
                                     {"scan", "n", "0", HF_BACKWARD_STABLE, HF_ORDER_NOT_APPLICABLE,
                                      HF_PRECISION_MIXED, "Compares in double precision."});

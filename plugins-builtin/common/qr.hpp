@@ -17,8 +17,11 @@ class Householder {
         tau_(scratch.vector<T>(std::min(a.rows, a.columns))),
         shifts_(scratch.array<int>(a.columns)) {
     copy_tiled(a, work_);
+    // Scaling a column changes no reflector, so each has its own power of two.
     for (Index j = 0; j < a.columns; ++j) {
-      shifts_[j] = bring_into_range({work_.column(j).data, static_cast<std::size_t>(a.rows)});
+      const std::optional<int> shift = bring_into_range(work_.column(j), reflection_limit<T>);
+      finite_ = finite_ && shift.has_value();
+      shifts_[j] = shift.value_or(0);
     }
     if (!finite_) {
       fill(work_, not_a_number<T>);
@@ -59,20 +62,6 @@ class Householder {
   Vector<T> tau() const { return tau_; }
 
  private:
-  /// Scaling a column changes no reflector, so each has its own power of two. Returns its exponent.
-  int bring_into_range(std::span<T> column) {
-    Real<T> largest = 0;
-    for (const T& element : column) {
-      finite_ = finite_ && is_finite(element);
-      largest = std::max(largest, largest_part(element));
-    }
-    const int shift = finite_ ? shift_into_range(largest, Problem::Qr) : 0;
-    for (T& element : shift != 0 ? column : std::span<T>()) {
-      element = scale_by_power_of_two(element, shift);
-    }
-    return shift;
-  }
-
   Matrix<T> work_;
   Vector<T> tau_;
   int* shifts_;

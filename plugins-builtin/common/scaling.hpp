@@ -3,6 +3,8 @@
 
 #include <hyperfold/plugin.hpp>
 
+#include "common/declarations.hpp"
+
 namespace common {
 
 using namespace hyperfold::sdk;
@@ -29,9 +31,7 @@ struct SafeScale {
 };
 
 inline void add_scaling(Registry& registry) {
-  registry.add_kernels<SafeScale>(
-      Numbers{}, "hyperfold.safe_scale",
-      {"scan", "m*n", "0", HF_STABILITY_EXACT, HF_ORDER_NOT_APPLICABLE, HF_PRECISION_EXACT});
+  registry.add_kernels<SafeScale>(Numbers{}, "hyperfold.safe_scale", exact("scan", "m*n"));
 }
 
 }  // namespace common

@@ -29,7 +29,7 @@ void hermitian_spectrum(const Call& call, Matrix<const T> a, Vector<Real<T>> val
   // The adjoint has the upper triangle as its lower one.
   const bool upper = call.flag(0);
   Scratch scratch(call);
-  const WorkingCopy<T> work(scratch, upper ? a.transposed() : a, Problem::Hermitian);
+  const WorkingCopy<T> work(scratch, upper ? a.transposed() : a, Shape::Hermitian);
   work.require_finite();
   if (a.rows == 0) {
     return;
@@ -102,7 +102,7 @@ template <class Backend, class T>
 void general_spectrum(const Call& call, Matrix<const T> a, Vector<Complex<T>> values,
                       const Matrix<Complex<T>>* vectors) {
   Scratch scratch(call);
-  const WorkingCopy<T> work(scratch, a, Problem::General);
+  const WorkingCopy<T> work(scratch, a, Shape::General);
   work.require_finite();
   if (a.rows == 0) {
     return;
@@ -118,7 +118,7 @@ void general_spectrum(const Call& call, Matrix<const T> a, Vector<Complex<T>> va
   };
   if (solve(work.matrix, true) && vectors != nullptr) {
     // Undoing the balance can magnify the errors in an eigenvector's small components.
-    const WorkingCopy<T> original(scratch, a, Problem::General);
+    const WorkingCopy<T> original(scratch, a, Shape::General);
     if (!residuals_are_small(call, original.matrix, found, columns)) {
       solve(original.matrix, false);
     }
@@ -133,7 +133,7 @@ template <class Backend, class T>
 void singular_values(const Call& call, Matrix<const T> a, Vector<Real<T>> values,
                      const Matrix<T>* u, const Matrix<T>* vh) {
   Scratch scratch(call);
-  const WorkingCopy<T> work(scratch, a, Problem::General);
+  const WorkingCopy<T> work(scratch, a, Shape::General);
   work.require_finite();
   if (values.size == 0) {
     if (u != nullptr) {

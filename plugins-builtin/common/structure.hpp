@@ -3,6 +3,7 @@
 
 #include <hyperfold/plugin.hpp>
 
+#include "common/declarations.hpp"
 #include "common/pace.hpp"
 
 namespace common {
@@ -87,8 +88,7 @@ struct CorrectExponential {
 };
 
 inline void add_structure(Registry& registry) {
-  const Algorithm scan{
-      "scan", "n^2", "0", HF_STABILITY_EXACT, HF_ORDER_NOT_APPLICABLE, HF_PRECISION_EXACT};
+  const Algorithm scan = exact("scan", "n^2");
   registry.add_kernels<Bandwidth>(Numbers{}, "hyperfold.bandwidth", scan);
   registry.add_kernels<MirrorLower>(Numbers{}, "hyperfold.mirror_lower", scan);
   registry.add_kernels<CorrectExponential>(

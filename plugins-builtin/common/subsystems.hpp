@@ -5,6 +5,7 @@
 #include <array>
 #include <hyperfold/plugin.hpp>
 
+#include "common/declarations.hpp"
 #include "common/pace.hpp"
 
 namespace common {
@@ -162,8 +163,7 @@ void add_subsystems(Registry& registry) {
         "hyperfold.partial_trace_ket",
         {"gather, then multiply", "n*k", "3*n", HF_CONDITIONALLY_STABLE, HF_ORDER_SEQUENTIAL});
     registry.add_kernel<PartialTranspose<T>>("hyperfold.partial_transpose",
-                                             {"indexed copy", "n^2", "4*n", HF_STABILITY_EXACT,
-                                              HF_ORDER_NOT_APPLICABLE, HF_PRECISION_EXACT});
+                                             exact("indexed copy", "n^2", "4*n"));
   });
 }
 

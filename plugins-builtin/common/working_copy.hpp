@@ -2,6 +2,7 @@
 #pragma once
 
 #include <hyperfold/plugin.hpp>
+#include <optional>
 
 namespace common {
 
@@ -30,74 +31,81 @@ void copy_tiled(Matrix<From> source, Matrix<To> target) {
   throw Failure(HF_NUMERICAL_FAILURE, "a holds NaN or infinity; expected finite values");
 }
 
-enum class Problem : std::uint8_t {
-  /// Reflections only add elements up, so nearly the whole range is safe.
-  Qr,
-  /// Iterations multiply up to four elements together.
-  General,
-  /// The same, but only the lower triangle and the real part of the diagonal count.
-  Hermitian,
-};
+/// The exponents, of either sign, up to which a method is safe. Reflections only add elements up,
+/// while iterations multiply up to four together.
+template <class T>
+inline constexpr int reflection_limit =
+    std::numeric_limits<Real<T>>::max_exponent - std::numeric_limits<Real<T>>::digits - 8;
+template <class T>
+inline constexpr int iteration_limit = std::numeric_limits<Real<T>>::max_exponent / 5;
 
-/// The exponent of the power of two that makes a finite matrix safe to work on.
+/// The exponent of the power of two that brings a finite magnitude's own within ±limit.
 template <class R>
-int shift_into_range(R largest, Problem problem) {
-  constexpr int range = std::numeric_limits<R>::max_exponent;
-  const int limit = problem == Problem::Qr ? range - std::numeric_limits<R>::digits - 8 : range / 5;
+int shift_into_range(R largest, int limit) {
   const int exponent = largest > 0 ? std::ilogb(largest) : 0;
   return std::clamp(exponent, -limit, limit) - exponent;
 }
+
+/// Multiplies x by 2^shift.
+template <class T>
+void apply_shift(Vector<T> x, int shift) {
+  for (Index i = 0; shift != 0 && i < x.size; ++i) {
+    x[i] = scale_by_power_of_two(x[i], shift);
+  }
+}
+
+/// Applies and returns the shift for the largest element, unless there is one that is not finite.
+template <class T>
+std::optional<int> bring_into_range(Vector<T> x, int limit) {
+  Real<T> largest = 0;
+  for (Index i = 0; i < x.size; ++i) {
+    if (!is_finite(x[i])) {
+      return std::nullopt;
+    }
+    largest = std::max(largest, largest_part(x[i]));
+  }
+  const int shift = shift_into_range(largest, limit);
+  apply_shift(x, shift);
+  return shift;
+}
+
+/// The elements that count: all of them, or the lower triangle and the diagonal's real part.
+enum class Shape : std::uint8_t { General, Hermitian };
 
 /// A column-major copy, scaled by a power of two if its elements are so large or small that working
 /// on them could leave the range.
 template <class T>
 class WorkingCopy {
  public:
-  WorkingCopy(Scratch& scratch, Matrix<const T> source, Problem problem)
+  WorkingCopy(Scratch& scratch, Matrix<const T> source, Shape shape)
       : matrix(by_columns<T>(scratch, source.rows, source.columns)) {
     copy_tiled(source, matrix);
-    for (Index j = 0; problem == Problem::Hermitian && j < matrix.columns; ++j) {
+    for (Index j = 0; shape == Shape::Hermitian && j < matrix.columns; ++j) {
       std::fill_n(&matrix(0, j), j, T{});
       matrix(j, j) = std::real(matrix(j, j));
     }
-    const std::span elements(matrix.data, matrix.rows * matrix.columns);
-    Real<T> largest = 0;
-    for (const T& element : elements) {
-      finite_ = finite_ && is_finite(element);
-      largest = std::max(largest, largest_part(element));
-    }
-    shift_ = finite_ ? shift_into_range(largest, problem) : 0;
-    for (T& element : shift_ != 0 ? elements : std::span<T>()) {
-      element = scale_by_power_of_two(element, shift_);
-    }
+    shift_ = bring_into_range<T>({matrix.data, matrix.rows * matrix.columns}, iteration_limit<T>);
   }
 
-  bool finite() const { return finite_; }
+  bool finite() const { return shift_.has_value(); }
 
   void require_finite() const {
-    if (!finite_) {
+    if (!finite()) {
       fail_not_finite();
     }
   }
 
-  /// Takes a result that scales with the matrix back to the caller's scale.
-  template <class U>
-  U restored(U value) const {
-    return shift_ == 0 ? value : scale_by_power_of_two(value, -shift_);
-  }
-
+  /// Takes results that scale with the matrix back to the caller's scale.
   template <class U>
   void restore(const U* values, Vector<U> out) const {
-    for (Index i = 0; i < out.size; ++i) {
-      out[i] = restored(values[i]);
-    }
+    copy(Vector<const U>{values, out.size}, out);
+    apply_shift(out, -shift_.value_or(0));
   }
 
   Matrix<T> matrix;
 
  private:
-  bool finite_ = true;
-  int shift_ = 0;
+  std::optional<int> shift_;
 };
 
 }  // namespace common

@@ -24,7 +24,7 @@ struct FactorLu {
     const Index n = a.rows;
     Scratch scratch(call);
     const Session session(call);
-    const common::WorkingCopy<T> work(scratch, a, common::Problem::General);
+    const common::WorkingCopy<T> work(scratch, a, common::Shape::General);
     Int* pivots = scratch.array<Int>(n);
     Int info = 1;
     if (n > 0 && work.finite()) {

@@ -59,10 +59,6 @@ struct Transpose {
 
 void add_elementwise(Registry& registry) {
   const Algorithm rounded{"scalar loop", "1", "0", HF_BACKWARD_STABLE, HF_ORDER_NOT_APPLICABLE};
-  const auto exact = [](const char* work) {
-    return Algorithm{"scalar loop",     work, "0", HF_STABILITY_EXACT, HF_ORDER_NOT_APPLICABLE,
-                     HF_PRECISION_EXACT};
-  };
   registry.add_kernels<Add>(Numbers{}, "hyperfold.add", rounded);
   registry.add_kernels<Subtract>(Numbers{}, "hyperfold.subtract", rounded);
   registry.add_kernels<Multiply>(Numbers{}, "hyperfold.multiply", rounded);
@@ -70,9 +66,11 @@ void add_elementwise(Registry& registry) {
   registry.add_kernels<ScaleByReal>(Complexes{}, "hyperfold.scale", rounded);
   registry.add_kernels<Divide>(Numbers{}, "hyperfold.divide", rounded);
   registry.add_kernels<Sqrt>(Numbers{}, "hyperfold.sqrt", rounded);
-  registry.add_kernels<Conjugate>(Numbers{}, "hyperfold.conjugate", exact("1"));
-  registry.add_kernels<Fill>(Numbers{}, "hyperfold.fill", exact("1"));
-  registry.add_kernels<Transpose>(Numbers{}, "hyperfold.transpose", exact("m*n"));
+  registry.add_kernels<Conjugate>(Numbers{}, "hyperfold.conjugate",
+                                  common::exact("scalar loop", "1"));
+  registry.add_kernels<Fill>(Numbers{}, "hyperfold.fill", common::exact("scalar loop", "1"));
+  registry.add_kernels<Transpose>(Numbers{}, "hyperfold.transpose",
+                                  common::exact("scalar loop", "m*n"));
   common::add_comparisons(registry);
   common::add_scaling(registry);
   common::add_structure(registry);

@@ -167,10 +167,6 @@ void add_elementwise(Registry& registry) {
   const auto rounded = [](const char* work) {
     return Algorithm{"vector loop", work, "0", HF_BACKWARD_STABLE, HF_ORDER_NOT_APPLICABLE};
   };
-  const auto exact = [](const char* name, const char* work) {
-    return Algorithm{
-        name, work, "0", HF_STABILITY_EXACT, HF_ORDER_NOT_APPLICABLE, HF_PRECISION_EXACT};
-  };
   registry.add_kernels<Binary<Add>::Kernel>(Numbers{}, "hyperfold.add", rounded("1"));
   registry.add_kernels<Binary<Subtract>::Kernel>(Numbers{}, "hyperfold.subtract", rounded("1"));
   registry.add_kernels<Binary<Multiply>::Kernel>(Numbers{}, "hyperfold.multiply", rounded("1"));
@@ -179,9 +175,10 @@ void add_elementwise(Registry& registry) {
   registry.add_kernels<Binary<Divide>::Kernel>(Numbers{}, "hyperfold.divide", rounded("2"));
   registry.add_kernels<Unary<Sqrt>::Kernel>(Numbers{}, "hyperfold.sqrt", rounded("2"));
   registry.add_kernels<Unary<Conjugate>::Kernel>(Numbers{}, "hyperfold.conjugate",
-                                                 exact("vector loop", "1"));
-  registry.add_kernels<Fill>(Numbers{}, "hyperfold.fill", exact("vector loop", "1"));
-  registry.add_kernels<Transpose>(Numbers{}, "hyperfold.transpose", exact("register tiles", "m*n"));
+                                                 common::exact("vector loop", "1"));
+  registry.add_kernels<Fill>(Numbers{}, "hyperfold.fill", common::exact("vector loop", "1"));
+  registry.add_kernels<Transpose>(Numbers{}, "hyperfold.transpose",
+                                  common::exact("register tiles", "m*n"));
   common::add_comparisons(registry);
   common::add_scaling(registry);
   common::add_structure(registry);

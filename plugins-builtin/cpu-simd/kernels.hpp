@@ -20,8 +20,7 @@ void add_stacks(Registry& registry);
 /// How many threads `work` multiply-adds in T can keep busy.
 template <class T>
 Index useful_threads(double work) {
-  return static_cast<Index>(
-      std::clamp(work * multiply_cost<T> / (lanes<Real<T>> * task_vectors), 1.0, 1e6));
+  return static_cast<Index>(std::clamp(vector_work<T>(work) / task_vectors, 1.0, 1e6));
 }
 
 /// The work of streaming some elements. The unit is one float's worth, so that wider dtypes get

@@ -1,6 +1,7 @@
 // Sums and norms. Terms meet in a tree that depends only on the length and the layout.
 #include "arithmetic.hpp"
 #include "common/norms.hpp"
+#include "dot.hpp"
 #include "kernels.hpp"
 
 namespace simd {
@@ -28,27 +29,19 @@ struct Products : Summing<T> {
   static Vec<T> add(Vec<T> total, Vec<T> x, Vec<T> y) { return multiply_add(x, y, total); }
 };
 
-/// The four real products are summed apart. For x = y the two that form the imaginary part are
-/// equal, so it is exactly zero.
 template <class R>
 struct Products<std::complex<R>> : Summing<R> {
-  struct Total {
-    Vec<R> direct;
-    Vec<R> crossed;
-  };
+  using Total = Dot<std::complex<R>, true>;
   static constexpr int chains = 4;
 
   static Total add(Total total, Vec<R> x, Vec<R> y) {
-    x = in_register(x);
-    y = in_register(y);
-    return {multiply_add(x, y, total.direct), multiply_add(x, swap_parts(y), total.crossed)};
+    total.add(in_register(x), in_register(y));
+    return total;
   }
+
   using Summing<R>::combine;
-  static Total combine(Total a, Total b) { return {a.direct + b.direct, a.crossed + b.crossed}; }
-  static Vec<R> finish(Total total) {
-    return shuffle<[](int i) { return i + i % 2 * int{lanes<R>}; }>(
-        total.direct + swap_parts(total.direct), swap_parts(total.crossed) - total.crossed);
-  }
+  static Total combine(Total a, Total b) { return a + b; }
+  static Vec<R> finish(Total total) { return total.sums(); }
 };
 
 template <class T>

@@ -35,6 +35,12 @@ inline constexpr Index lanes = machine.vector_bytes / Index{sizeof(T)};
 template <class T>
 inline constexpr Index multiply_cost = is_complex<T> ? 4 : 1;
 
+/// `work` multiply-adds in T, counted in vectors.
+template <class T>
+constexpr double vector_work(double work) {
+  return work * multiply_cost<T> / lanes<Real<T>>;
+}
+
 /// A complex row of A needs two rows of accumulators.
 template <class T>
 inline constexpr int tile_rows = machine.tile_rows / (is_complex<T> ? 2 : 1);
@@ -84,12 +90,6 @@ inline constexpr Index task_bytes = 128 << 10;
 
 /// Enough tasks for a fast thread to relieve a slow one.
 inline constexpr Index tasks_per_thread = 4;
-
-/// Matrices up to this size are eliminated one element at a time.
-inline constexpr Index scalar_lu_size = 8;
-
-/// In a stack, matrices up to this size take a lane each. A group and its inverses then fill L1.
-inline constexpr Index largest_stacked_size = 16;
 
 /// Vectors that a reduction adds in sequence, in each of its sums, before sums meet in a tree.
 inline constexpr Index reduction_run = 16;

@@ -2,6 +2,7 @@
 #include <hyperfold/plugin.hpp>
 
 #include "clifford/unary.hpp"
+#include "common/declarations.hpp"
 #include "engine.hpp"
 #include "term_tables.hpp"
 
@@ -122,9 +123,7 @@ void fill(Registry& registry) {
   registry.rank = 100;
   const Algorithm sums{"thread per lane", "i*j", nullptr, HF_CONDITIONALLY_STABLE,
                        HF_ORDER_SEQUENTIAL};
-  const Algorithm signs{
-      "thread per lane", "k", nullptr, HF_STABILITY_EXACT, HF_ORDER_NOT_APPLICABLE,
-      HF_PRECISION_EXACT};
+  const Algorithm signs = common::exact("thread per lane", "k", nullptr);
   add<clifford::product_request>(registry, "clifford.product", 2, sums);
   add<clifford::sandwich_request>(registry, "clifford.sandwich", 2, sums);
   add<clifford::unary_request>(registry, "clifford.unary", 1, signs);

@@ -1,6 +1,7 @@
 // What the engine can do. Every format has any strides, and every input may be conjugated.
 #include <hyperfold/plugin.hpp>
 
+#include "common/declarations.hpp"
 #include "engine.hpp"
 
 namespace gpu {
@@ -66,10 +67,7 @@ class Table {
   Registry& registry_;
 };
 
-Algorithm exact(const char* work) {
-  return {"thread per element", work, "0", HF_STABILITY_EXACT, HF_ORDER_NOT_APPLICABLE,
-          HF_PRECISION_EXACT};
-}
+Algorithm exact(const char* work) { return common::exact("thread per element", work); }
 
 Algorithm tree(const char* work, std::uint32_t precision = HF_PRECISION_NATIVE) {
   return {"tree reduction", work, "0", HF_BACKWARD_STABLE, HF_ORDER_PARALLEL_TREE, precision};
@@ -107,11 +105,7 @@ void add_elementwise(Table table) {
 }
 
 void add_structure(const Table& table) {
-  const auto scan = [](const char* work) {
-    Algorithm algorithm = exact(work);
-    algorithm.name = "parallel scan";
-    return algorithm;
-  };
+  const auto scan = [](const char* work) { return common::exact("parallel scan", work); };
   table.add("hyperfold.mirror_lower", {matrix, out(matrix)}, exact("n^2"));
   table.add("hyperfold.bandwidth", {matrix, out(real(scalar)), out(real(scalar))}, scan("n^2"));
   table.add("hyperfold.safe_scale", {matrix, out(real(scalar))}, scan("m*n"));

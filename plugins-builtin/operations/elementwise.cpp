@@ -11,10 +11,6 @@ void eye(Composer& c) {
 
 void adjoint(Composer& c) { c.run(op("transpose"), {c[0].conjugated(), c[1]}); }
 
-Algorithm exact(const char* name, const char* work) {
-  return {name, work, "0", HF_STABILITY_EXACT, HF_ORDER_NOT_APPLICABLE, HF_PRECISION_EXACT};
-}
-
 }  // namespace
 
 void add_elementwise(Registry& registry) {
@@ -64,8 +60,8 @@ void add_elementwise(Registry& registry) {
           "The Hermitian matrix with the lower triangle of a, and the real part of its diagonal.",
   });
   compose(registry, {"hyperfold.adjoint", {rectangle, flipped}}, {adjoint},
-          exact("conjugated transpose", "m*n"));
-  compose(registry, {"hyperfold.eye", {square_result}}, {eye}, exact("two fills", "n^2"));
+          common::exact("conjugated transpose", "m*n"));
+  compose(registry, {"hyperfold.eye", {square_result}}, {eye}, common::exact("two fills", "n^2"));
 }
 
 }  // namespace operations

@@ -2,12 +2,15 @@
 #pragma once
 
 #include <array>
-#include <hyperfold/plugin.hpp>
-#include <string_view>
+
+#include "common/declarations.hpp"
 
 namespace operations {
 
 using namespace hyperfold::sdk;
+using common::assumed;
+using common::checked;
+using common::compose;
 
 void add_elementwise(Registry& registry);
 void add_reductions(Registry& registry);
@@ -39,30 +42,7 @@ inline constexpr std::array imports{"hyperfold.add",          "hyperfold.bandwid
                                     "hyperfold.svd",          "hyperfold.svdvals",
                                     "hyperfold.transpose",    "hyperfold.truncate_spectrum"};
 
-/// An import's index. A name that is not in the list does not compile.
-consteval std::uint32_t op(std::string_view name) {
-  std::uint32_t index = 0;
-  while (std::string_view(imports.at(index)).substr(sizeof "hyperfold") != name) {
-    ++index;
-  }
-  return index;
-}
-
-/// Declares an operation together with the composition that serves it.
-inline void compose(Registry& registry, Contract contract, const Composition& composition,
-                    const Algorithm& algorithm) {
-  add_composition(registry, registry.add_contract(std::move(contract)), composition, algorithm);
-}
-
-/// A requirement on the first operand that every kernel checks.
-constexpr hf_requirement checked(std::uint32_t kind, const char* note) {
-  return requirement(kind, 1, HF_FOR_DEFINED_RESULT, HF_CHECKED, note);
-}
-
-/// A requirement on the first operand that nothing checks.
-constexpr hf_requirement assumed(std::uint32_t kind, std::uint32_t purpose, const char* note) {
-  return requirement(kind, 1, purpose, HF_CALLER_RESPONSIBILITY, note);
-}
+consteval std::uint32_t op(std::string_view name) { return common::import_index(imports, name); }
 
 inline constexpr hf_requirement nonsingular =
     checked(HF_REQUIRE_NONSINGULAR,

@@ -6,28 +6,27 @@
 namespace tiles {
 
 /// In the order of tiles.scatter's `combine`.
-enum class Combine : std::uint8_t { replace, add, multiply, minimum, maximum };
+enum class Combine : std::uint8_t { Replace, Add, Multiply, Minimum, Maximum };
 
 /// Integers wrap around, bool has "or" for a sum and "and" for a product, and NaN propagates.
 template <Combine How, class T>
 T combine(T x, T y) {
-  if constexpr (How == Combine::replace) {
-    return y;
-  } else if constexpr (!std::is_same_v<T, Compute<T>>) {
+  static_assert(How != Combine::Replace, "it must not read the old value");
+  if constexpr (!std::is_same_v<T, Compute<T>>) {
     return cast<T>(combine<How>(cast<Compute<T>>(x), cast<Compute<T>>(y)));
   } else if constexpr (std::is_same_v<T, bool>) {
-    return How == Combine::add || How == Combine::maximum ? x || y : x && y;
-  } else if constexpr (How == Combine::minimum) {
+    return How == Combine::Add || How == Combine::Maximum ? x || y : x && y;
+  } else if constexpr (How == Combine::Minimum) {
     return x < y || std::isnan(x) ? x : y;
-  } else if constexpr (How == Combine::maximum) {
+  } else if constexpr (How == Combine::Maximum) {
     return x > y || std::isnan(x) ? x : y;
   } else if constexpr (std::is_integral_v<T> && std::is_signed_v<T>) {
     using Bits = std::make_unsigned_t<T>;
     const auto left = static_cast<Bits>(x);
     const auto right = static_cast<Bits>(y);
-    return static_cast<T>(How == Combine::add ? left + right : left * right);
+    return static_cast<T>(How == Combine::Add ? left + right : left * right);
   } else {
-    return How == Combine::add ? x + y : multiply(x, y);
+    return How == Combine::Add ? x + y : multiply(x, y);
   }
 }
 

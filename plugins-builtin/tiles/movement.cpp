@@ -16,19 +16,23 @@ constexpr Index stretch = Index{1} << 16;
 
 template <Combine How, class T>
 void combine_into(Vector<T> target, Vector<const T> source) {
-  if (How == Combine::replace && source.stride == 1 && target.stride == 1 && source.size > 1) {
+  if (How == Combine::Replace && source.stride == 1 && target.stride == 1 && source.size > 1) {
     std::memcpy(target.data, source.data, source.size * sizeof(T));
     return;
   }
   for (Index i = 0; i < source.size; ++i) {
-    target[i] = combine<How>(target[i], source[i]);
+    if constexpr (How == Combine::Replace) {
+      target[i] = source[i];
+    } else {
+      target[i] = combine<How>(target[i], source[i]);
+    }
   }
 }
 
 template <class T>
 struct Copy {
   static void run(const Call&, Batch<const T&> x, Batch<T&> out) {
-    combine_into<Combine::replace>(as_vector(out), as_vector(x));
+    combine_into<Combine::Replace>(as_vector(out), as_vector(x));
   }
 };
 
@@ -99,7 +103,7 @@ struct Gather {
                   ReadWrite<Matrix<T>> out) {
     Window(call, source.rows, indices)
         .for_each(call, indices, out.columns, [&](Index i, Index row) {
-          combine_into<Combine::replace>(out.row(i), source.row(row));
+          combine_into<Combine::Replace>(out.row(i), source.row(row));
         });
   }
 };
@@ -108,16 +112,16 @@ template <class T>
 struct Scatter {
   static auto* routine(Combine how) {
     if constexpr (!is_complex<T>) {
-      if (how >= Combine::minimum) {
-        return how == Combine::minimum ? &combine_into<Combine::minimum, T>
-                                       : &combine_into<Combine::maximum, T>;
+      if (how >= Combine::Minimum) {
+        return how == Combine::Minimum ? &combine_into<Combine::Minimum, T>
+                                       : &combine_into<Combine::Maximum, T>;
       }
     }
-    if (how == Combine::replace) {
-      return &combine_into<Combine::replace, T>;
+    if (how == Combine::Replace) {
+      return &combine_into<Combine::Replace, T>;
     }
-    return how == Combine::add ? &combine_into<Combine::add, T>
-                               : &combine_into<Combine::multiply, T>;
+    return how == Combine::Add ? &combine_into<Combine::Add, T>
+                               : &combine_into<Combine::Multiply, T>;
   }
 
   static void run(const Call& call, Matrix<const T> source, Vector<const Index> indices,
@@ -155,11 +159,11 @@ void infer_ordered_pair(hf_view* views, const hf_value* attributes) {
 
 void infer_scatter(hf_view* views, const hf_value* attributes) {
   const Index how = attributes[2].integer;
-  if (how < 0 || how > static_cast<Index>(Combine::maximum)) {
+  if (how < 0 || how > static_cast<Index>(Combine::Maximum)) {
     refuse("combine is ", how,
            "; expected 0 (replace), 1 (add), 2 (multiply), 3 (minimum) or 4 (maximum)");
   }
-  if (how >= static_cast<Index>(Combine::minimum)) {
+  if (how >= static_cast<Index>(Combine::Minimum)) {
     require_order(views[0]);
   }
   views[2].dtype = views[0].dtype;
@@ -175,17 +179,14 @@ constexpr hf_operand rows_in_place(const char* axes) {
 
 constexpr hf_operand elements = output("out", HF_ARRAY, nullptr, HF_RULE_ANY);
 
-Algorithm exact(const char* work) {
-  return {"loop", work, "0", HF_STABILITY_EXACT, HF_ORDER_NOT_APPLICABLE, HF_PRECISION_EXACT};
-}
-
 template <Combine How, class... T>
 void add_pair(Registry& registry, const char* operation, Types<T...> types, const char* note) {
   registry.add_contract({.operation = operation,
                          .operands = {any_input("x", HF_ARRAY), any_input("y", HF_ARRAY), elements},
-                         .infer = How >= Combine::minimum ? infer_ordered_pair : infer_pair,
+                         .infer = How >= Combine::Minimum ? infer_ordered_pair : infer_pair,
                          .note = note});
-  registry.add_kernels<Combining<How>::template Kernel>(types, operation, exact("1"));
+  registry.add_kernels<Combining<How>::template Kernel>(types, operation,
+                                                        common::exact("loop", "1"));
 }
 
 /// Hands floating-point operands to the built-in operation, and so to its tuned kernels.
@@ -198,14 +199,14 @@ void add_forward(Registry& registry, const char* operation) {
 }
 
 void add_pairs(Registry& registry) {
-  add_pair<Combine::add>(registry, "tiles.add", Integers{},
+  add_pair<Combine::Add>(registry, "tiles.add", Integers{},
                          "Integers wrap around; for bool it is \"or\".");
-  add_pair<Combine::multiply>(registry, "tiles.multiply", Integers{},
+  add_pair<Combine::Multiply>(registry, "tiles.multiply", Integers{},
                               "Integers wrap around; for bool it is \"and\".");
   add_forward<op("add")>(registry, "tiles.add");
   add_forward<op("multiply")>(registry, "tiles.multiply");
-  add_pair<Combine::minimum>(registry, "tiles.minimum", Ordered{}, "NaN if either is NaN.");
-  add_pair<Combine::maximum>(registry, "tiles.maximum", Ordered{}, "NaN if either is NaN.");
+  add_pair<Combine::Minimum>(registry, "tiles.minimum", Ordered{}, "NaN if either is NaN.");
+  add_pair<Combine::Maximum>(registry, "tiles.maximum", Ordered{}, "NaN if either is NaN.");
 }
 
 void add_indirection(Registry& registry) {
@@ -220,7 +221,7 @@ void add_indirection(Registry& registry) {
       .note = "source is rows [first, first + n) of total; a negative total means first + n. "
               "out[i] becomes row indices[i] if source has it, and otherwise stays.",
   });
-  registry.add_kernels<Gather>(Everything{}, "tiles.gather", exact("m*w"));
+  registry.add_kernels<Gather>(Everything{}, "tiles.gather", common::exact("loop", "m*w"));
   registry.add_contract({
       .operation = "tiles.scatter",
       .operands = {any_input("source", HF_MATRIX, "m,w"), indices, rows_in_place("n,w")},
@@ -241,14 +242,14 @@ void add_movement(Registry& registry) {
                          .operands = {any_input("x", HF_ARRAY), elements},
                          .infer = keep_dtype<1>,
                          .note = "out has the dtype of x, and the same bits."});
-  registry.add_kernels<Copy>(Everything{}, "tiles.copy", exact("1"));
+  registry.add_kernels<Copy>(Everything{}, "tiles.copy", common::exact("loop", "1"));
   registry.add_contract({
       .operation = "tiles.fill",
       .operands = {any_input("value", HF_SCALAR), output("out", HF_VECTOR, "n", HF_RULE_ANY)},
       .infer = keep_dtype<1>,
       .note = "The caller's out decides n.",
   });
-  registry.add_kernels<Fill>(Everything{}, "tiles.fill", exact("n"));
+  registry.add_kernels<Fill>(Everything{}, "tiles.fill", common::exact("loop", "n"));
   add_pairs(registry);
   add_indirection(registry);
 }

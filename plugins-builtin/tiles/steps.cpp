@@ -1,8 +1,12 @@
 // The steps of tiled algorithms, each of which would otherwise be several tasks.
+#include "common/cholesky.hpp"
 #include "tiles.hpp"
 
 namespace tiles {
 namespace {
+
+using common::checked;
+using common::compose;
 
 /// A triangle is halved down to this size, and then computed as a square.
 constexpr Index least_triangle = 64;
@@ -89,11 +93,7 @@ void cholesky(Composer& c) {
     if (failure.status() != HF_NUMERICAL_FAILURE || failure.pivot() < 0) {
       throw;
     }
-    const Index pivot = c.call().integer(0) + failure.pivot();
-    throw Failure(
-        HF_NUMERICAL_FAILURE,
-        concat("a is not positive definite: pivot ", pivot, " is not a positive, finite number"),
-        pivot);
+    common::fail_indefinite(c.call().integer(0) + failure.pivot());
   }
 }
 
@@ -134,11 +134,6 @@ void sum_first_axis(Composer& c) {
   c.run(op("sum"), {x, c[1]});
 }
 
-void compose(Registry& registry, Contract contract, void (*body)(Composer&),
-             const Algorithm& algorithm) {
-  add_composition(registry, registry.add_contract(std::move(contract)), {body}, algorithm);
-}
-
 void add_products(Registry& registry) {
   constexpr hf_operand a = input("a", HF_MATRIX, "p,q");
   constexpr hf_operand b = input("b", HF_MATRIX, "r,s?");
@@ -151,26 +146,23 @@ void add_products(Registry& registry) {
            .attributes = {adjoint_a, adjoint_b},
            .infer = infer_product,
            .note = "A B, with the adjoint of either in its place if that is asked for."},
-          product, {"product of views", "p*q*n", "0", HF_BACKWARD_STABLE});
+          {product}, {"product of views", "p*q*n", "0", HF_BACKWARD_STABLE});
   compose(registry,
           {.operation = "tiles.update",
            .operands = {a, b, input("c", HF_MATRIX, "m,n?"), out},
            .attributes = {adjoint_a, adjoint_b, integer_attribute("subtract")},
            .infer = infer_update,
            .note = "C plus what tiles.product gives or, with subtract, C minus it."},
-          update, {"product, then sum", "p*q*n", "m*n", HF_BACKWARD_STABLE});
+          {update}, {"product, then sum", "p*q*n", "m*n", HF_BACKWARD_STABLE});
   compose(registry,
           {.operation = "tiles.update_lower",
            .operands = {input("a", HF_MATRIX, "n,k"), input("c", HF_MATRIX, "n,n"),
                         output("out", HF_MATRIX, "n,n")},
            .note = "The lower triangle of C - A A^H. What lies above the diagonal has no meaning."},
-          update_lower, {"products of halved triangles", "n^2*k/2", "n^2/4", HF_BACKWARD_STABLE});
+          {update_lower}, {"products of halved triangles", "n^2*k/2", "n^2/4", HF_BACKWARD_STABLE});
 }
 
 void add_factors(Registry& registry) {
-  const auto checked = [](std::uint32_t kind, const char* note) {
-    return requirement(kind, 1, HF_FOR_DEFINED_RESULT, HF_CHECKED, note);
-  };
   compose(registry,
           {.operation = "tiles.cholesky",
            .operands = {input("a", HF_MATRIX, "n,n"), output("out", HF_MATRIX, "n,n")},
@@ -179,21 +171,21 @@ void add_factors(Registry& registry) {
            .requirements = {checked(HF_REQUIRE_POSITIVE_DEFINITE,
                                     "A pivot that is not positive and finite is reported.")},
            .note = "The lower factor of a diagonal tile, whose pivots are counted from first."},
-          cholesky, {"the built-in operation", "n^3/6", "0", HF_BACKWARD_STABLE});
+          {cholesky}, {"the built-in operation", "n^3/6", "0", HF_BACKWARD_STABLE});
   compose(registry,
           {.operation = "tiles.solve_panel",
            .operands = {input("factor", HF_MATRIX, "n,n"), input("a", HF_MATRIX, "m,n"),
                         output("out", HF_MATRIX, "m,n")},
            .requirements = {checked(HF_REQUIRE_NONSINGULAR, "A zero on the diagonal is reported.")},
            .note = "The X with X L^H = A, where L is the lower triangle of factor."},
-          solve_panel, {"transposed triangular solve", "m*n^2/2", "0", HF_BACKWARD_STABLE});
+          {solve_panel}, {"transposed triangular solve", "m*n^2/2", "0", HF_BACKWARD_STABLE});
   compose(registry,
           {.operation = "tiles.joint_r",
            .operands = {input("a", HF_MATRIX, "m,n"), input("b", HF_MATRIX, "m,r?"),
                         output("out", HF_MATRIX, "k,w")},
            .infer = infer_joint_r,
            .note = "The R of a and b side by side; w is n + r, and k is min(m, w)."},
-          joint_r, {"join, then QR", "m*w*k", "m*w", HF_BACKWARD_STABLE});
+          {joint_r}, {"join, then QR", "m*w*k", "m*w", HF_BACKWARD_STABLE});
 }
 
 void add_axes(Registry& registry) {
@@ -203,14 +195,13 @@ void add_axes(Registry& registry) {
            .attributes = {integer_attribute("first"), integer_attribute("count")},
            .infer = infer_columns,
            .note = "Columns [first, first + count) of a."},
-          columns,
-          {"copy", "m*k", "0", HF_STABILITY_EXACT, HF_ORDER_NOT_APPLICABLE, HF_PRECISION_EXACT});
+          {columns}, common::exact("copy", "m*k"));
   compose(registry,
           {"tiles.sum_rows", {input("x", HF_MATRIX, "m,n"), output("out", HF_VECTOR, "n")}},
-          sum_first_axis, {"sums of a view", "m*n", "0", HF_BACKWARD_STABLE});
+          {sum_first_axis}, {"sums of a view", "m*n", "0", HF_BACKWARD_STABLE});
   compose(registry,
           {"tiles.sum_matrices", {input("x", HF_ARRAY, "k,m,n"), output("out", HF_MATRIX, "m,n")}},
-          sum_first_axis, {"sums of a view", "k*m*n", "0", HF_BACKWARD_STABLE});
+          {sum_first_axis}, {"sums of a view", "k*m*n", "0", HF_BACKWARD_STABLE});
 }
 
 }  // namespace

@@ -2,8 +2,8 @@
 #pragma once
 
 #include <array>
-#include <hyperfold/plugin.hpp>
-#include <string_view>
+
+#include "common/declarations.hpp"
 
 namespace tiles {
 
@@ -20,14 +20,7 @@ inline constexpr std::array imports{"hyperfold.add",
                                     "hyperfold.subtract",
                                     "hyperfold.sum"};
 
-/// An import's index. A name that is not in the list does not compile.
-consteval std::uint32_t op(std::string_view name) {
-  std::uint32_t index = 0;
-  while (std::string_view(imports.at(index)).substr(sizeof "hyperfold") != name) {
-    ++index;
-  }
-  return index;
-}
+consteval std::uint32_t op(std::string_view name) { return common::import_index(imports, name); }
 
 /// Copies, fills, gathers, scatters and the four ways to combine two tiles, for every dtype.
 void add_movement(Registry& registry);

@@ -43,7 +43,7 @@ struct ExponentialTables {
 /// For one item, or for one in each lane of a SIMD vector. Every array can hold an even element.
 template <class Number>
 struct ExponentialWork {
-  static constexpr Index arrays = 8;
+  static constexpr Index arrays = 7;
 
   /// The input, which the series scales in place.
   Number* b;

@@ -1,4 +1,5 @@
 // What the operations mean, and their shape rules.
+#include "common/declarations.hpp"
 #include "reference/parts.hpp"
 #include "requests.hpp"
 
@@ -60,14 +61,13 @@ void add_contracts(Registry& registry) {
   constexpr hf_attribute input_canonical = integer_attribute("input_canonical");
   constexpr hf_attribute output_grades = integers_attribute("output_grades");
   constexpr hf_attribute output_canonical = integer_attribute("output_canonical");
-  constexpr hf_operand z = output("z", HF_VECTOR, "k");
-  constexpr hf_requirement finite =
-      requirement(HF_REQUIRE_FINITE, 1, HF_FOR_DEFINED_RESULT, HF_CALLER_RESPONSIBILITY,
-                  "A bivector with a NaN or an infinity gives NaN.");
+  constexpr hf_operand out = output("out", HF_VECTOR, "k");
+  constexpr hf_requirement finite = common::assumed(
+      HF_REQUIRE_FINITE, HF_FOR_DEFINED_RESULT, "A bivector with a NaN or an infinity gives NaN.");
 
   registry.add_contract(
       {.operation = "clifford.product",
-       .operands = {input("x", HF_VECTOR, "i"), input("y", HF_VECTOR, "j"), z},
+       .operands = {input("x", HF_VECTOR, "i"), input("y", HF_VECTOR, "j"), out},
        .attributes = {p, q, r, kind, integers_attribute("left_grades"),
                       integer_attribute("left_canonical"), integers_attribute("right_grades"),
                       integer_attribute("right_canonical"), output_grades, output_canonical,
@@ -75,19 +75,19 @@ void add_contracts(Registry& registry) {
        .infer = infer_product,
        .note = "A product in Cl(p,q,r). kind: 0 geometric, 1 wedge, 2 left contraction, 3 right "
                "contraction, 4 scalar, 5 AB - BA, 6 AB + BA. With output_k = sum c_ijk left_i "
-               "right_j, solve_for names the slot that z is (0 output, 1 left, 2 right), and x "
+               "right_j, solve_for names the slot that out is (0 output, 1 left, 2 right), and x "
                "and y are the other two in the order left, right, output. Terms whose c is zero "
                "are not evaluated."});
   registry.add_contract(
       {.operation = "clifford.unary",
-       .operands = {input("x", HF_VECTOR, "i"), z},
+       .operands = {input("x", HF_VECTOR, "i"), out},
        .attributes = {p, q, r, kind, input_grades, input_canonical, output_grades,
                       output_canonical},
        .infer = infer_unary,
        .note = "kind: 0 projection, 1 reverse, 2 grade involution, 3 Clifford conjugation. Output "
                "grades that the input lacks are zero."});
   registry.add_contract({.operation = "clifford.bivector_exp",
-                         .operands = {input("b", HF_VECTOR, "i"), z},
+                         .operands = {input("b", HF_VECTOR, "i"), out},
                          .attributes = {p, q, r, input_canonical, output_grades, output_canonical},
                          .infer = infer_exponential,
                          .requirements = {finite},
@@ -102,7 +102,7 @@ void add_contracts(Registry& registry) {
        .note = "The gradient with respect to b of the sum over lanes of g times exp(b)."});
   registry.add_contract(
       {.operation = "clifford.sandwich",
-       .operands = {input("versor", HF_VECTOR, "i"), input("x", HF_VECTOR, "j"), z},
+       .operands = {input("versor", HF_VECTOR, "i"), input("x", HF_VECTOR, "j"), out},
        .attributes = {p, q, r, integers_attribute("versor_grades"),
                       integer_attribute("versor_canonical"), input_grades, input_canonical,
                       output_grades, output_canonical},

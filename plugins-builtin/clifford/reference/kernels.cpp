@@ -1,4 +1,5 @@
 // Plain kernels, one item at a time: the reference for the tuned ones.
+#include "common/declarations.hpp"
 #include "exponential/item.hpp"
 #include "reference/parts.hpp"
 #include "unary.hpp"
@@ -96,16 +97,14 @@ void add_reference_kernels(Registry& registry) {
       reals, "clifford.product",
       {"term table", "i*j", "0", HF_CONDITIONALLY_STABLE, HF_ORDER_SEQUENTIAL, HF_PRECISION_NATIVE,
        "A lane of t terms is within t eps of the sum of their magnitudes."});
-  registry.add_kernels<UnaryKernel>(
-      reals, "clifford.unary",
-      {"signed copy", "k", "0", HF_STABILITY_EXACT, HF_ORDER_NOT_APPLICABLE, HF_PRECISION_EXACT});
+  registry.add_kernels<UnaryKernel>(reals, "clifford.unary", common::exact("signed copy", "k"));
   registry.add_kernels<SandwichKernel>(
       reals, "clifford.sandwich",
       {"two term tables", "i*j + i*k", "i*j", HF_CONDITIONALLY_STABLE, HF_ORDER_SEQUENTIAL,
        HF_PRECISION_NATIVE, "Two products, of which the first keeps only the grades needed."});
   registry.add_kernels<ExponentialKernel>(
       reals, "clifford.bivector_exp",
-      {"closed form, or scaling and squaring", "i*k + k^2", "8*k", HF_CONDITIONALLY_STABLE,
+      {"closed form, or scaling and squaring", "i*k + k^2", "7*k", HF_CONDITIONALLY_STABLE,
        HF_ORDER_SEQUENTIAL, HF_PRECISION_WIDENED,
        "In long double. Up to 5 dimensions, and for simple bivectors, from the invariants of b^2; "
        "otherwise a Taylor series with a count of squarings for each item. Beyond the last "
@@ -113,7 +112,7 @@ void add_reference_kernels(Registry& registry) {
        "sign cancel; lanes with a null vector do not count in |b|."});
   registry.add_kernels<GradientKernel>(
       reals, "clifford.bivector_exp_gradient",
-      {"derivative of the closed form, or of scaling and squaring", "3*i*k + 3*k^2", "8*k",
+      {"derivative of the closed form, or of scaling and squaring", "3*i*k + 3*k^2", "7*k",
        HF_CONDITIONALLY_STABLE, HF_ORDER_SEQUENTIAL, HF_PRECISION_WIDENED,
        "The exponential's method, differentiated exactly, in long double. Beyond the last rounding "
        "the error grows at most as |b|^2 long double eps."});

@@ -1,4 +1,5 @@
 // Unary operations that keep their layout, as one stream of numbers times a pattern of signs.
+#include "common/declarations.hpp"
 #include "simd/parts.hpp"
 #include "unary.hpp"
 
@@ -46,8 +47,7 @@ struct UnaryKernel {
 
 void add_tuned_unary(Registry& registry) {
   registry.add_kernels<UnaryKernel>(Types<float, double>{}, "clifford.unary",
-                                    {"streamed signed copy", "k", "0", HF_STABILITY_EXACT,
-                                     HF_ORDER_NOT_APPLICABLE, HF_PRECISION_EXACT});
+                                    common::exact("streamed signed copy", "k"));
 }
 
 }  // namespace clifford

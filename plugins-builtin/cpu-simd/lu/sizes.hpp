@@ -4,6 +4,9 @@
 
 namespace simd {
 
+/// Matrices up to this size are eliminated one element at a time.
+inline constexpr Index scalar_lu_size = 8;
+
 /// Columns that are eliminated one at a time: a cache line of each row.
 template <class T>
 inline constexpr Index lu_leaf_columns = 64 / sizeof(T);

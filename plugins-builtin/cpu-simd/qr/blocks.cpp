@@ -83,13 +83,12 @@ ReflectorBlocks<T>::ReflectorBlocks(Scratch& scratch, Index rows, Index count, I
 }
 
 template <class T>
-void ReflectorBlocks<T>::apply(const Call& call, bool adjoint, Matrix<T> c) const {
+void ReflectorBlocks<T>::apply(const Call& call, Matrix<T> c) const {
   for_each_strip(call, c, width_, [&](const Call& task, Index first, Matrix<T> strip) {
     copy_matrix<T>(c.column_range(first, strip.columns), strip);
-    for (Index step = 0; step < size(); ++step) {
+    for (Index index = size(); index-- > 0;) {
       task.check_cancelled();
-      const Index index = adjoint ? step : size() - 1 - step;
-      blocks_[index].apply(task, adjoint, strip.from(index * width_, 0));
+      blocks_[index].apply(task, false, strip.from(index * width_, 0));
     }
   });
 }

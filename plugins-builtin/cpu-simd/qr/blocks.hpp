@@ -38,8 +38,8 @@ class ReflectorBlocks {
   Index size() const { return divide_up(count_, width_); }
   ReflectorBlock<T> operator[](Index index) const { return blocks_[index]; }
 
-  /// c = Q c or Qᴴ c.
-  void apply(const Call& call, bool adjoint, Matrix<T> c) const;
+  /// c = Q c
+  void apply(const Call& call, Matrix<T> c) const;
 
   /// Sets `q` to the leading columns of Q.
   void expand(const Call& call, Matrix<T> q) const;
@@ -57,7 +57,7 @@ class ReflectorBlocks {
 template <class T>
 Call for_reflections(const Call& call, Index count, Matrix<T> c) {
   const double work = static_cast<double>(c.rows * c.columns) * static_cast<double>(count);
-  return work * multiply_cost<T> / lanes<Real<T>> < threaded_reflection_work ? call.serial() : call;
+  return vector_work<T>(work) < threaded_reflection_work ? call.serial() : call;
 }
 
 /// factor_qr, which also keeps the blocks in `scratch`.

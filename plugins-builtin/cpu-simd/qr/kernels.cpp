@@ -2,32 +2,21 @@
 
 #include "common/working_copy.hpp"
 #include "copy.hpp"
+#include "largest_part.hpp"
 #include "qr/blocks.hpp"
 
 namespace simd {
 namespace {
 
-/// The largest real or imaginary part; NaN if there is one.
+/// The rows or the columns of `a` are contiguous.
 template <class T>
 Real<T> largest_part_of(Matrix<T> a) {
-  using Ints = IntVec<T>;
   a = a.column_stride == 1 ? a : a.transposed();
-  const auto larger = [](Ints x, Ints y) { return x > y ? x : y; };
-  // Non-negative floats, NaN included, are ordered like their bits.
-  Ints largest{};
+  LargestPart<T> largest;
   for (Index i = 0; i < a.rows; ++i) {
-    for_each_vector<T>(a.columns, [&](Index j, auto access) {
-      largest = larger(largest, std::bit_cast<Ints>(absolute(access.load(&a(i, 0) + j))));
-    });
+    largest.add(a.row(i).data, a.columns);
   }
-  return std::bit_cast<Real<T>>(Bits<T>{fold_lanes(largest, larger)[0]});
-}
-
-template <class T>
-void rescale(Vector<T> x, int shift) {
-  for (Index i = 0; shift != 0 && i < x.size; ++i) {
-    x[i] = scale_by_power_of_two(x[i], shift);
-  }
+  return largest.value();
 }
 
 /// Updates run along rows, but a matrix that is a single panel has none.
@@ -38,8 +27,8 @@ Matrix<T> working_matrix(Scratch& scratch, Conjugable<T> a) {
              : padded_matrix<T>(scratch, a.rows(), a.columns());
 }
 
-/// Leaves the compact form in `work`, and fills `q` unless it has no
-/// columns. A matrix that is not finite gives NaN.
+/// Leaves the compact form in `work`, and fills `q` unless it has no columns. A matrix that is not
+/// finite gives NaN.
 template <class T>
 void decompose(const Call& call, Conjugable<T> a, Matrix<T> work, T* tau, Matrix<T> q) {
   const Index count = std::min(work.rows, work.columns);
@@ -55,19 +44,14 @@ void decompose(const Call& call, Conjugable<T> a, Matrix<T> work, T* tau, Matrix
   }
   // Scaling a column changes no reflector, so a tiny one need not suffer for a huge one.
   Scratch scratch(call);
-  const bool extreme = common::shift_into_range(largest, common::Problem::Qr) != 0;
+  const bool extreme = common::shift_into_range(largest, common::reflection_limit<T>) != 0;
   const Vector<int> shifts = scratch.vector<int>(extreme ? work.columns : 0);
   for (Index j = 0; j < shifts.size; ++j) {
-    Real<T> own = 0;
-    for (Index i = 0; i < work.rows; ++i) {
-      own = std::max(own, largest_part(work(i, j)));
-    }
-    shifts[j] = common::shift_into_range(own, common::Problem::Qr);
-    rescale(work.column(j), shifts[j]);
+    shifts[j] = common::bring_into_range(work.column(j), common::reflection_limit<T>).value_or(0);
   }
   factor_in_blocks(call, scratch, work, tau).expand(for_reflections(call, count, q), q);
   for (Index j = 0; j < shifts.size; ++j) {
-    rescale(work.column(j).segment(0, std::min(j + 1, count)), -shifts[j]);
+    common::apply_shift(work.column(j).segment(0, std::min(j + 1, count)), -shifts[j]);
   }
 }
 

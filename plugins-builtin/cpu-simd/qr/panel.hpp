@@ -1,10 +1,10 @@
 // QR of a tall panel with contiguous columns, halved until it is narrow.
 #pragma once
 
+#include "dot.hpp"
 #include "gemm/gemm.hpp"
 #include "qr/blocks.hpp"
 #include "qr/reflectors.hpp"
-#include "triangular/dots.hpp"
 
 namespace simd {
 

@@ -96,21 +96,14 @@ void apply_reflectors(const Call& call, std::type_identity_t<Reflectors<T>> q, M
   }
   const Call limited = for_reflections(call, q.vectors.columns, c);
   Scratch scratch(call);
-  gather(limited, scratch, q, reflector_block<T>(c.rows, c.columns)).apply(limited, q.inverted, c);
+  gather(limited, scratch, q, reflector_block<T>(c.rows, c.columns)).apply(limited, c);
 }
 
 template <class T>
 void form_q(const Call& call, std::type_identity_t<Reflectors<T>> q, Matrix<T> out) {
   const Call limited = for_reflections(call, q.vectors.columns, out);
   Scratch scratch(call);
-  const ReflectorBlocks<T> blocks =
-      gather(limited, scratch, q, reflector_block<T>(out.rows, out.columns));
-  if (q.inverted) {
-    set_identity(out);
-    blocks.apply(limited, true, out);
-  } else {
-    blocks.expand(limited, out);
-  }
+  gather(limited, scratch, q, reflector_block<T>(out.rows, out.columns)).expand(limited, out);
 }
 
 #define INSTANTIATE(T)                                                      \

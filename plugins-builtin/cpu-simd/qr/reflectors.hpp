@@ -17,22 +17,17 @@ struct Reflection {
 template <class T>
 Reflection<T> make_reflector(T head, T* tail, Index size);
 
-/// Q = H₀ H₁ …, or its conjugate, transpose or adjoint. The kth v lies below the diagonal in column
-/// k of `vectors`, which has any strides and no more columns than rows. The diagonal and what is
-/// above it are ignored. For reflectors that start a row lower, pass the rows from 1 on.
+/// Q = H₀ H₁ …, or its conjugate. The kth v lies below the diagonal in column k of `vectors`, which
+/// has any strides and no more columns than rows. The diagonal and what is above it are ignored.
+/// For reflectors that start a row lower, pass the rows from 1 on.
 template <class T>
 struct Reflectors {
   Matrix<const T> vectors;
   const T* tau = nullptr;
   bool conjugated = false;
-  bool inverted = false;
-
-  Reflectors conjugate() const { return {vectors, tau, !conjugated, inverted}; }
-  Reflectors adjoint() const { return {vectors, tau, conjugated, !inverted}; }
-  Reflectors transposed() const { return conjugate().adjoint(); }
 };
 
-/// c = Q c, for any strides. For c Q, pass `q.transposed()` and `c.transposed()`.
+/// c = Q c, for any strides.
 template <class T>
 void apply_reflectors(const Call& call, std::type_identity_t<Reflectors<T>> q, Matrix<T> c);
 

@@ -74,8 +74,8 @@ void decompose(const Call& call, Matrix<T> a, const common::Band<Real<T>>& band,
       apply_reflectors(task, {a, left_tau}, u);
     } else {
       write_in_order(task, right, order, vh.transposed());
-      const Reflectors<T> p{a.block(0, 1, n - 1, n - 1).transposed(), right_tau};
-      apply_reflectors(task, p.conjugate(), vh.transposed().from(1, 0));
+      const Reflectors<T> conjugate_p{a.block(0, 1, n - 1, n - 1).transposed(), right_tau, true};
+      apply_reflectors(task, conjugate_p, vh.transposed().from(1, 0));
     }
   };
   if (n >= threaded_tree_size && a.rows <= side_by_side_size) {
@@ -92,8 +92,7 @@ void solve_hermitian(const Call& whole, Matrix<const T> a, Vector<Real<T>> value
                      const Matrix<T>* vectors) {
   using R = Real<T>;
   const Index n = a.rows;
-  const double effort =
-      static_cast<double>(n * n) * static_cast<double>(n * multiply_cost<T>) / lanes<R>;
+  const double effort = vector_work<T>(static_cast<double>(n * n) * static_cast<double>(n));
   const Call call = effort < threaded_hermitian_work ? whole.serial() : whole;
   Scratch scratch(call);
   const Matrix<T> work = workspace<T>(scratch, n, n);

@@ -131,7 +131,7 @@ void solve_general(const Call& call, Matrix<const T> a, Vector<Complex<T>> value
   // Scaling only as far as is needed spares the small elements that balancing will enlarge.
   const auto load_matrix = [&] {
     copy_matrix<T>(call, {a}, work);
-    const int shift = rescale(work, Shape::General, std::numeric_limits<R>::max_exponent / 5);
+    const int shift = rescale(work, Shape::General, common::iteration_limit<T>);
     return std::pair(shift, isolate_eigenvalues(call, work, order));
   };
   const auto [shift, triangular] = load_matrix();

@@ -33,8 +33,6 @@ struct Solvers {
 
 void add_spectra(Registry& registry) {
   using Banded = Solvers<spectra::least_banded_size>;
-  // The kernels for tiny matrices and for stacks get the first choice.
-  --registry.rank;
   common::add_hermitian<Banded>(registry, "fused tridiagonal reduction, divide and conquer",
                                 {"3*n^2", "2*n^2"}, HF_ORDER_PARALLEL_TREE);
   common::add_singular<Banded>(registry, "fused bidiagonal reduction, divide and conquer",
@@ -42,7 +40,6 @@ void add_spectra(Registry& registry) {
   common::add_general<Solvers<spectra::least_general_size>>(
       registry, "fused Hessenberg reduction, multishift QR with early deflation",
       {"4*n^2", "2*n^2"}, HF_ORDER_PARALLEL_TREE);
-  ++registry.rank;
 }
 
 }  // namespace simd

@@ -5,8 +5,8 @@
 // multiply-add units as busy as a matrix product would.
 #pragma once
 
+#include "dot.hpp"
 #include "spectra/workspace.hpp"
-#include "triangular/dots.hpp"
 
 namespace simd::spectra {
 

@@ -3,6 +3,7 @@
 
 #include "common/working_copy.hpp"
 #include "copy.hpp"
+#include "largest_part.hpp"
 #include "spectra/sizes.hpp"
 #include "spectra/tasks.hpp"
 
@@ -33,28 +34,12 @@ Matrix<T> workspace(Scratch& scratch, Index rows, Index columns) {
   return whole.block(0, 0, rows, columns);
 }
 
-/// A workspace's elements that count: all of them, or those from each diagonal block down.
-enum class Shape : std::uint8_t { General, Hermitian };
+using common::Shape;
 
+/// A Hermitian workspace keeps each column from its diagonal block down.
 template <class T>
 Index first_row(Shape shape, Index column) {
   return shape == Shape::Hermitian ? column / pass_block<T> * pass_block<T> : 0;
-}
-
-/// The largest real or imaginary part in a workspace. It is not finite if any element is not.
-template <class T>
-Real<T> largest_element(Matrix<T> a, Shape shape = Shape::General) {
-  // Magnitudes are ordered like their bits, with NaN above infinity.
-  const auto larger = [](IntVec<T> x, IntVec<T> y) { return x > y ? x : y; };
-  IntVec<T> largest{};
-  for (Index j = 0; j < a.columns; ++j) {
-    IntVec<T> own{};
-    for (Index i = first_row<T>(shape, j); i < a.rows; i += lanes<T>) {
-      own = larger(own, std::bit_cast<IntVec<T>>(absolute(load(&a(i, j)))));
-    }
-    largest = larger(largest, own);
-  }
-  return std::bit_cast<Vec<T>>(fold_lanes(largest, larger))[0];
 }
 
 /// Multiplies a workspace by the power of two that brings the exponent of its largest element
@@ -62,12 +47,15 @@ Real<T> largest_element(Matrix<T> a, Shape shape = Shape::General) {
 template <class T>
 int rescale(Matrix<T> a, Shape shape, int limit = 0) {
   using R = Real<T>;
-  const R largest = largest_element(a, shape);
-  if (!std::isfinite(largest)) {
+  LargestPart<T> largest;
+  for (Index j = 0; j < a.columns; ++j) {
+    const Index top = first_row<T>(shape, j);
+    largest.add(&a(top, j), round_up(a.rows, lanes<T>) - top);
+  }
+  if (!std::isfinite(largest.value())) {
     common::fail_not_finite();
   }
-  const int exponent = largest > 0 ? std::ilogb(largest) : 0;
-  const int shift = std::clamp(exponent, -limit, limit) - exponent;
+  const int shift = common::shift_into_range(largest.value(), limit);
   // In two steps, since the power itself may be out of range.
   const R first = std::scalbn(R{1}, shift / 2);
   const R second = std::scalbn(R{1}, shift - shift / 2);

@@ -12,6 +12,9 @@ inline constexpr int parts = is_complex<T> ? 2 : 1;
 /// Above the kernels for one matrix, which accept stacks too.
 inline constexpr int stack_rank = 1;
 
+/// Matrices up to this size take a lane each. A group and its inverses then fill L1.
+inline constexpr Index largest_stacked_size = 16;
+
 /// A rectangle takes a lane if it has no more elements than the largest square.
 inline constexpr Index most_elements = largest_stacked_size * largest_stacked_size;
 

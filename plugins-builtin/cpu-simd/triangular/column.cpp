@@ -1,6 +1,6 @@
 // Substitution for one right-hand side, a group of unknowns at a time, reading the triangle along
 // whichever axis is contiguous.
-#include "triangular/dots.hpp"
+#include "dot.hpp"
 #include "triangular/substitution.hpp"
 
 namespace simd {

@@ -16,12 +16,6 @@ inline constexpr Index largest_substitution = 64;
 /// With one right-hand side, larger triangles are split so that threads can share the product.
 inline constexpr Index largest_column_substitution = 512;
 
-/// `work` multiply-adds in T, counted in vectors.
-template <class T>
-constexpr double vector_work(double work) {
-  return work * multiply_cost<T> / lanes<Real<T>>;
-}
-
 /// Vector multiply-adds, about 100 µs of them, below which a second thread gains a factorisation
 /// less than it costs to move the matrix between their caches.
 inline constexpr double threaded_factor_work = 5e5;
