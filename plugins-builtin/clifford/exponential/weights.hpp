@@ -25,19 +25,19 @@ struct Weights {
   WithQ<Value> odd;   // S
 };
 
+/// Leaves the series and its first three derivatives exact to rounding for |z| up to sqrt(2).
+template <class Real>
+inline constexpr int weight_degree = 3 + std::numeric_limits<Real>::digits / 6;
+
 template <class Real>
 inline constexpr auto inverse_factorials = [] {
-  std::array<Real, 30> table{};
+  std::array<Real, 2 * weight_degree<Real> + 2> table{};
   Wide factorial = 1;
   for (std::size_t k = 0; k < table.size(); factorial *= static_cast<Wide>(++k)) {
     table[k] = static_cast<Real>(1 / factorial);
   }
   return table;
 }();
-
-/// Leaves the series and its first three derivatives exact to rounding for |z| up to sqrt(2).
-template <class Real>
-inline constexpr int weight_degree = 3 + std::numeric_limits<Real>::digits / 6;
 
 /// Taylor series at B / 2^k, then k doublings. It has no division, so null, simple and isoclinic
 /// bivectors need no special case. Each lane has its own k. The invariants must be finite.
