@@ -26,6 +26,8 @@ foreach(target hyperfold-host hyperfold-host-singly)
   target_compile_definitions(${target} PRIVATE
     BOOST_DLL_USE_STD_FS
     HYPERFOLD_VERSION="${PROJECT_VERSION}")
+  # libstdc++ 12's own stable_sort calls a function that it has deprecated, and Clang reports that.
+  target_compile_options(${target} PRIVATE $<$<CXX_COMPILER_ID:Clang>:-Wno-deprecated-declarations>)
   target_link_libraries(${target} PUBLIC Hyperfold::sdk PRIVATE Threads::Threads ${CMAKE_DL_LIBS})
 endforeach()
 target_compile_options(hyperfold-host PRIVATE -fno-semantic-interposition)

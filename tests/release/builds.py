@@ -58,6 +58,7 @@ def wheel(name: str, python: Path, compilers: Variables, options: Variables) -> 
     run(
         *(sys.executable, "-m", "pip", "--python", python, "wheel", "--verbose", "--no-deps"),
         *("--no-build-isolation", "--wheel-dir", folder, f"-Cbuild-dir={tree(name)}", *defines),
+        "-Cbuild.tool-args=-k0",  # So that the log has every source's errors.
         source(),
         variables={**compilers, **_JOBS},
     )
