@@ -16,7 +16,8 @@ class Pace {
 
   /// Counts elements or multiply-adds, and throws if the call has been cancelled.
   void spend(Index work) {
-    if ((spent_ += work) >= work_between_checks) [[unlikely]] {
+    spent_ += work;
+    if (spent_ >= work_between_checks) [[unlikely]] {
       spent_ = 0;
       call_.check_cancelled();
     }

@@ -2,6 +2,7 @@
 // faults noted in routines.hpp, and it keeps no other version of these two.
 #pragma once
 
+#include "common/pace.hpp"
 #include "common/working_copy.hpp"
 #include "routines.hpp"
 
@@ -22,7 +23,9 @@ void reduce_to_triangle(const Call& call, Matrix<T> a, T* tau) {
     call.check_cancelled();
     const Matrix<T> rest = a.from(first, first);
     const Index width = std::min(panel_width, steps - first);
+    common::Pace pace(call);
     for (Index k = 0; k < width; ++k) {
+      pace.spend(rest.rows * (width - k));
       T* column = &rest(k, k);
       larfg.call<T>(rest.rows - k, column, column + 1, Index{1}, tau + first + k);
       const T beta = std::exchange(*column, T{1});

@@ -27,9 +27,11 @@ auto return_or_park(Function function, Arguments... arguments) {
 // The build reads the names to wrap from the lines below.
 // NOLINTBEGIN(bugprone-reserved-identifier, bugprone-macro-parentheses): the linker fixes the
 // names.
-#define HYPERFOLD_PARKING(name, parameters, ...) \
-  extern "C" decltype(name) __real_##name;       \
-  extern "C" auto __wrap_##name parameters { return return_or_park(__real_##name, __VA_ARGS__); }
+#define HYPERFOLD_PARKING(name, parameters, ...)                          \
+  extern "C" decltype(name) __real_##name;                                \
+  extern "C" auto __wrap_##name parameters->decltype(name(__VA_ARGS__)) { \
+    return return_or_park(__real_##name, __VA_ARGS__);                    \
+  }
 
 using Object = PyObject*;
 HYPERFOLD_PARKING(PyEval_RestoreThread, (PyThreadState * state), state)

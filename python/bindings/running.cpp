@@ -45,7 +45,13 @@ void run(detail::Dispatch& dispatch) {
     dispatch.run();
     return;
   }
-  interruptibly([&](detail::Cancellation* cancellation) { dispatch.run(cancellation); });
+  interruptibly([&](detail::Cancellation* cancellation) {
+    // The first look only starts the clock, so a long call does not leave it to its first step.
+    if (dispatch.total_work() > 1000 * tiny_work) {
+      cancellation->requested();
+    }
+    dispatch.run(cancellation);
+  });
 }
 
 void convert(const Context& context, const Tensor& source, const Tensor& target) {

@@ -1,6 +1,7 @@
 // QR of a tall panel with contiguous columns, halved until it is narrow.
 #pragma once
 
+#include "common/pace.hpp"
 #include "dot.hpp"
 #include "gemm/gemm.hpp"
 #include "qr/blocks.hpp"
@@ -88,6 +89,9 @@ class PanelQr {
 
   void factor_narrow(Index first, Index count) const {
     for (Index j = first; j < first + count; ++j) {
+      if (v_.rows * count > common::work_between_checks) {
+        call_.check_cancelled();
+      }
       T* column = &v_(0, j);
       const T head = column[j];
       for (Index i = 0; i <= j; ++i) {
