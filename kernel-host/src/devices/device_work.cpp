@@ -4,34 +4,13 @@
 
 #include "context_state.hpp"
 #include "devices/completion.hpp"
+#include "dispatch/overlap.hpp"
+#include "dispatch/view.hpp"
 
 namespace hyperfold::detail {
 namespace {
 
 constexpr int host = -1;
-
-/// Of one plane, in bytes from its data pointer.
-struct Span {
-  Index first = 0;
-  Index size = 0;
-};
-
-Index element_size(const Tensor& tensor) {
-  return size_of(tensor.dtype) / (tensor.imaginary != nullptr ? 2 : 1);
-}
-
-Span span_of(const Tensor& tensor) {
-  if (tensor.size() == 0) {
-    return {};
-  }
-  Span span{0, element_size(tensor)};
-  for (std::size_t axis = 0; axis < tensor.rank(); ++axis) {
-    const Index reach = (tensor.shape[axis] - 1) * tensor.strides[axis] * element_size(tensor);
-    span.first += std::min<Index>(reach, 0);
-    span.size += std::abs(reach);
-  }
-  return span;
-}
 
 int place_of(const Tensor& tensor) {
   return tensor.location == DataLocation::CudaDevice ? tensor.device : host;
@@ -42,7 +21,8 @@ std::byte* offset(void* memory, Index bytes) { return static_cast<std::byte*>(me
 }  // namespace
 
 bool is_dense(const Tensor& tensor) {
-  return span_of(tensor).size == tensor.size() * element_size(tensor);
+  const auto [low, high] = reach(tensor);
+  return high - low == tensor.size() * stride_unit(tensor);
 }
 
 DeviceWork::DeviceWork(const ContextState& context, int device)
@@ -114,21 +94,21 @@ void DeviceWork::release_to(std::size_t depth) noexcept {
 }
 
 Tensor DeviceWork::mirror(const Tensor& far) {
-  const Span span = span_of(far);
+  const auto [low, high] = reach(far);
   Tensor near = far.on_device(device_.id);
-  near.data = offset(acquire(device_.memory, span.size), -span.first);
+  near.data = offset(acquire(device_.memory, high - low), -low);
   if (far.imaginary != nullptr) {
-    near.imaginary = offset(acquire(device_.memory, span.size), -span.first);
+    near.imaginary = offset(acquire(device_.memory, high - low), -low);
   }
   return near;
 }
 
 void DeviceWork::transfer(const Tensor& source, const Tensor& target) {
-  const Span span = span_of(source);
+  const auto [low, high] = reach(source);
   for (const auto plane : {&Tensor::data, &Tensor::imaginary}) {
-    if (source.*plane != nullptr && span.size > 0) {
-      move_bytes(offset(target.*plane, span.first), place_of(target),
-                 offset(source.*plane, span.first), place_of(source), span.size);
+    if (source.*plane != nullptr && high > low) {
+      move_bytes(offset(target.*plane, low), place_of(target), offset(source.*plane, low),
+                 place_of(source), high - low);
     }
   }
   if (place_of(target) == host) {

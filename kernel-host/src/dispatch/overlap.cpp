@@ -2,6 +2,8 @@
 
 #include <cstdlib>
 
+#include "dispatch/view.hpp"
+
 namespace hyperfold::detail {
 namespace {
 
@@ -18,8 +20,7 @@ struct Region {
   InlineVector<Step, max_rank> steps;
 
   Region(const Tensor& tensor, const void* plane)
-      : first(reinterpret_cast<std::intptr_t>(plane)),
-        run(size_of(tensor.dtype) / (tensor.imaginary != nullptr ? 2 : 1)) {
+      : first(reinterpret_cast<std::intptr_t>(plane)), run(stride_unit(tensor)) {
     for (std::size_t axis = 0; axis < tensor.rank(); ++axis) {
       if (const Index extent = tensor.shape[axis]; extent > 1) {
         const Index bytes = tensor.strides[axis] * run;
@@ -100,6 +101,9 @@ std::pair<Index, Index> bounds(const Tensor& tensor) {
 }  // namespace
 
 std::pair<Index, Index> reach(const Tensor& tensor) {
+  if (tensor.size() == 0) {
+    return {0, 0};
+  }
   Index low = 0;
   Index high = 1;
   for (std::size_t axis = 0; axis < tensor.rank(); ++axis) {
@@ -107,7 +111,7 @@ std::pair<Index, Index> reach(const Tensor& tensor) {
     low += std::min<Index>(span, 0);
     high += std::max<Index>(span, 0);
   }
-  return {low * size_of(tensor.dtype), high * size_of(tensor.dtype)};
+  return {low * stride_unit(tensor), high * stride_unit(tensor)};
 }
 
 bool may_overlap(const Tensor& a, const Tensor& b) {

@@ -4,7 +4,7 @@
 
 namespace hyperfold::detail {
 
-/// For a tensor with one plane: its lowest byte and the one past its highest, from its address.
+/// A plane's lowest byte and the one past its highest, from the plane's address.
 std::pair<Index, Index> reach(const Tensor& tensor);
 
 /// Whether two tensors share a byte. Exact, except that it answers yes when a bounded search over

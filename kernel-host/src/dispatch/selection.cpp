@@ -203,7 +203,7 @@ Views Dispatch::kernel_views(const Kernel& kernel, unsigned adapted) const {
   return views;
 }
 
-std::vector<RejectedKernel> Dispatch::rejections() {
+std::vector<RejectedKernel> Dispatch::rejections(bool* over_budget) {
   std::vector<RejectedKernel> rejected;
   for (const Kernel* kernel : operation_.candidates[shape().principal()]) {
     if (kernel == call_.kernel || kernel->compute_dtype != call_.compute_dtype) {
@@ -212,8 +212,12 @@ std::vector<RejectedKernel> Dispatch::rejections() {
     hf_assessment needs;
     unsigned adapted = 0;
     ErrorRecord error;
+    const hf_status status = admit(*kernel, needs, adapted, error);
+    if (status == HF_OVER_BUDGET && over_budget != nullptr) {
+      *over_budget = true;
+    }
     std::string reason;
-    if (admit(*kernel, needs, adapted, error) != HF_OK) {
+    if (status != HF_OK || call_.kernel == nullptr) {
       reason = message_of(error);
     } else if (kernel->plugin->precedence != call_.kernel->plugin->precedence) {
       reason = kernel->plugin->precedence == Precedence::Fallback
@@ -232,15 +236,8 @@ std::vector<RejectedKernel> Dispatch::rejections() {
 void Dispatch::fail_without_kernel() {
   std::vector<std::string> reasons;
   bool over_budget = false;
-  for (const Kernel* kernel : operation_.candidates[shape().principal()]) {
-    if (kernel->compute_dtype == call_.compute_dtype) {
-      hf_assessment needs;
-      unsigned adapted = 0;
-      ErrorRecord error;
-      over_budget = admit(*kernel, needs, adapted, error) == HF_OVER_BUDGET || over_budget;
-      reasons.push_back(
-          concat(kernel->plugin->identity.id, " (", kernel->name, "): ", message_of(error)));
-    }
+  for (const auto& [plugin, kernel, reason] : rejections(&over_budget)) {
+    reasons.push_back(concat(plugin, " (", kernel, "): ", reason));
   }
   if (over_budget) {
     fail(ErrorKind::ResourceLimit, join(reasons, "; "),

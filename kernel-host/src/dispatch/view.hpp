@@ -44,6 +44,10 @@ inline Index stride_unit(const hf_view& view) {
   return sdk::dtype_size(view.dtype) / ((view.flags & HF_SPLIT) != 0 ? 2 : 1);
 }
 
+inline Index stride_unit(const Tensor& tensor) {
+  return size_of(tensor.dtype) / (tensor.imaginary != nullptr ? 2 : 1);
+}
+
 inline void advance(hf_view& view, Index elements) {
   const Index bytes = elements * stride_unit(view);
   view.data = static_cast<std::byte*>(view.data) + bytes;
