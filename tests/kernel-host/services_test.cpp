@@ -158,3 +158,44 @@ TEST_CASE("prepared state and attributes reach every piece, and the state is rel
   check_error(ErrorKind::Type, "start is a real number; expected an integer",
               [&] { run({"start", 0.5}); });
 }
+
+TEST_CASE("a nested assessment is written only as far as its size allows") {
+  struct Grown {
+    hf_assessment known;
+    Index later;
+  };
+  static Grown answer;
+  const hf_format format{sizeof(hf_format), HF_SCALAR, HF_WRITE, HF_FLOAT32};
+  hf_kernel kernel{.operation = "test.ask", .formats = &format, .format_count = 1};
+  kernel.run = [](const hf_call* call) {
+    float x = 0;
+    const hf_view views[]{{.data = &x, .dtype = HF_FLOAT32}, call->views[0]};
+    const hf_request request{sizeof(hf_request), 0, views, 2, nullptr, 0, 1, 1};
+    return call->host->assess(call, &request, &answer.known);
+  };
+  sdk::Registry registry = linked_plugin();
+  registry.add_import("hyperfold.sqrt");
+  registry.add_kernel(kernel, {});
+  const Context context = context_with(registry);
+  const auto ask = [&](std::uint32_t size) {
+    answer = {{.struct_size = size, .threads = -7}, -7};
+    float out = 0;
+    context.execute("test.ask", {}, {Tensor(&out, {})});
+  };
+  ask(sizeof(Grown));
+  CHECK((answer.known.struct_size == sizeof(Grown) && answer.known.threads == 1));
+  CHECK(answer.later == -7);
+  check_error(ErrorKind::Backend, "the assessment has struct_size 16", [&] { ask(16); });
+  CHECK(answer.known.threads == -7);
+}
+
+TEST_CASE("a scratch formula that overflows asks for more than any memory") {
+  for (const char* space : {"9^999", "9^999*0"}) {
+    sdk::Registry registry = linked_plugin();
+    registry.add_kernel<Greedy>("test.greedy", {.name = "greedy", .space = space});
+    const Context context = context_with(registry);
+    float out = 0;
+    CHECK(context.explain(context.operation("test.greedy"), {}, {Tensor(&out, {})}).scratch_bytes ==
+          Index{1} << 62);
+  }
+}

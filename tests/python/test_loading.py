@@ -167,6 +167,12 @@ FAULTS = {
     "plugin.import_count = 1": "the table of imports is null",
     "kernels[1].operation = NULL": "is malformed",
     "licensed = 0": "its create callback failed: the licence server is down",
+    # Bits that a later ABI may use.
+    "kernels[1].flags = 8": "a kernel sets an unknown flag",
+    "kernels[1].reserved = 1": "a kernel sets a reserved field",
+    CONTRACTS + "contracts[1].flags = 2": "sample.negate@2 sets an unknown flag",
+    CONVERTER + "converter.flags = 4": "a converter sets an unknown flag",
+    CONVERTER + "converter.reserved = 1": "a converter sets a reserved field",
     # Duplicates.
     "kernels[1] = kernels[0]": 'duplicate kernel "unnamed" for sample.negate@1',
     CONTRACTS + 'contracts[1].operation = "sample.negate@1"': "duplicate contract",

@@ -36,6 +36,7 @@ Contract::Contract(const hf_contract& declaration, const Plugin& plugin)
        read_table(declared.operands, declared.operand_count, "operand")) {
     add_operand(operand);
   }
+  check_unused(declared.flags, HF_WIDEN_HALVES, 0, id.canonical());
   // The declaration may be a temporary, and all that these point to has been copied.
   declared.operation = nullptr;
   declared.operands = nullptr;
@@ -68,6 +69,7 @@ Contract::Contract(const hf_contract& declaration, const Plugin& plugin)
       reject(id.canonical(),
              " has a requirement with an unknown kind, purpose, enforcement or operand");
     }
+    check_unused(0, 0, requirement.reserved, "a requirement");
     can_fail = can_fail || requirement.enforcement == HF_CHECKED;
   }
 }

@@ -41,6 +41,8 @@ Kernel::Kernel(const hf_kernel& declaration, std::vector<hf_format> operand_form
   if (declared.backend > HF_CUDA || declared.compute_dtype >= dtype_count) {
     reject(title(), " has an unknown backend or compute dtype");
   }
+  check_unused(declared.flags, HF_TAKES_BATCHES | HF_ANY_LOCATION | HF_TAKES_OUTER_AXES,
+               declared.reserved, "a kernel");
   if (operand_formats.size() != contract->operands.size()) {
     reject(title(), " has ", operand_formats.size(), " formats but the contract has ",
            contract->operands.size(), " operands");
@@ -111,8 +113,11 @@ void Kernel::read_algorithm() {
     reject(title(), " has an unknown stability, precision or reduction order");
   }
   parameters = read_table(algorithm.parameters, algorithm.parameter_count, "parameter");
-  if (std::ranges::count(parameters, nullptr, &hf_parameter::name) > 0) {
-    reject(title(), " has a parameter without a name");
+  for (const hf_parameter& parameter : parameters) {
+    if (parameter.name == nullptr) {
+      reject(title(), " has a parameter without a name");
+    }
+    check_unused(0, 0, parameter.reserved, "a parameter");
   }
   if (algorithm.work != nullptr) {
     work = Formula(algorithm.work, *contract);

@@ -107,6 +107,7 @@ void Plugin::add_converter(const hf_converter& converter) {
     reject("converter ", converters.size(),
            " is between the host and a device; expected one place");
   }
+  check_unused(converter.flags, HF_CONJUGATE | HF_SPLIT, converter.reserved, "a converter");
   converters.push_back({converter, this});
 }
 

@@ -31,6 +31,22 @@ Struct read_struct(const void* address, std::string_view what) {
   return copy;
 }
 
+/// Fills as much of a plug-in's struct as both sides know, and leaves its size as it was.
+template <class Struct>
+void write_struct(Struct* target, Struct value, std::string_view what) {
+  value.struct_size = read_struct<Struct>(target, what).struct_size;
+  std::memcpy(target, &value, std::min<std::size_t>(value.struct_size, sizeof value));
+}
+
+/// A later ABI may give meaning to any bit that this one leaves out, so none may be set yet.
+inline void check_unused(std::uint32_t flags, std::uint32_t known, std::uint32_t reserved,
+                         std::string_view what) {
+  if ((flags & ~known) != 0 || reserved != 0) {
+    reject(what, " sets ", reserved != 0 ? "a reserved field" : "an unknown flag",
+           "; expected zero in whatever is unused");
+  }
+}
+
 inline void check_table(const void* first, std::uint64_t count, std::string_view what) {
   constexpr std::uint64_t most_entries = 1 << 16;
   if (count > most_entries || (count > 0 && first == nullptr)) {

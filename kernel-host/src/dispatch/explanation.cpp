@@ -1,4 +1,6 @@
 // What a resolved call needs, and why its kernel was chosen.
+#include <cmath>
+
 #include "dispatch/adaptation.hpp"
 #include "dispatch/dispatch.hpp"
 #include "message.hpp"
@@ -21,8 +23,9 @@ hf_assessment Dispatch::assessment() const {
     }
   }
   hf_assessment result = call_.needs;
+  // A formula that overflows can give a NaN, which fmin takes for the largest too.
   result.scratch_bytes =
-      static_cast<Index>(std::min(bytes * static_cast<double>(plan.outer_threads), 0x1p62));
+      static_cast<Index>(std::fmin(bytes * static_cast<double>(plan.outer_threads), 0x1p62));
   result.threads = std::max(plan.outer_threads, std::min(plan.inner_threads, call_.needs.threads));
   return result;
 }

@@ -143,8 +143,9 @@ hf_status assess_nested(const hf_call* call, const hf_request* request, hf_asses
       dispatch.record(*scope.recording);
     }
     const bool is_whole = scope.children != nullptr || scope.recording != nullptr;
-    *assessment = is_whole || (call->flags & HF_ASSESS_CHILDREN) == 0 ? dispatch.assessment()
-                                                                      : dispatch.assess_whole();
+    const bool is_enough = is_whole || (call->flags & HF_ASSESS_CHILDREN) == 0;
+    write_struct(assessment, is_enough ? dispatch.assessment() : dispatch.assess_whole(),
+                 "the assessment");
   });
 }
 
