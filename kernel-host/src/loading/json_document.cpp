@@ -2,7 +2,6 @@
 
 #include <boost/json/basic_parser_impl.hpp>
 #include <boost/json/src.hpp>
-#include <fstream>
 #include <optional>
 
 #include "catalogue/table.hpp"
@@ -13,7 +12,7 @@ namespace {
 namespace json = boost::json;
 using ErrorCode = boost::system::error_code;
 
-constexpr std::size_t max_bytes = 1 << 20;
+constexpr std::size_t max_bytes = JsonDocument::max_bytes;
 constexpr std::size_t max_depth = 32;
 
 /// Notes each key's offset, and stops at the first duplicate, which the DOM parser would hide.
@@ -96,20 +95,23 @@ bool is_encoding_fault(std::string_view text, json::parse_options options, std::
              .write_some(false, text.data(), text.size(), ignored) > offset;
 }
 
-}  // namespace
-
+/// The start of `text`, short enough for a message.
 std::string excerpt(std::string_view text) {
   const auto is_printable = [](unsigned char byte) { return byte >= ' '; };
   std::size_t size = 0;
-  // Never stop inside a character.
+  // Never stop inside a character, which has at most three bytes after its first.
   while (size < text.size() && is_printable(text[size]) &&
-         (size < 32 || (text[size] & 0xC0) == 0x80)) {
+         (size < 32 || (size < 35 && (text[size] & 0xC0) == 0x80))) {
     ++size;
   }
   const bool is_cut = size < text.size() && is_printable(text[size]);
   return size == 0 ? "a line break or control character"
                    : concat(text.substr(0, size), is_cut ? "..." : "");
 }
+
+}  // namespace
+
+std::string quoted(const json::value& value) { return excerpt(json::serialize(value)); }
 
 JsonDocument::JsonDocument(std::string name, std::string text)
     : name_(std::move(name)), text_(std::move(text)) {
@@ -137,7 +139,7 @@ JsonDocument::JsonDocument(std::string name, std::string text)
   const std::size_t consumed = parser.write_some(false, text_.data(), text_.size(), error);
   KeyFinder& finder = parser.handler();
   if (finder.duplicate) {
-    fail_at_offset(finder.offset, concat("duplicate key \"", *finder.duplicate, "\""));
+    fail_at_offset(finder.offset, "duplicate key " + quoted(json::string_view(*finder.duplicate)));
   }
   if (error == json::error::too_deep) {
     fail_at_offset(consumed, concat("the manifest is more than ", max_depth, " levels deep"));
@@ -153,20 +155,6 @@ JsonDocument::JsonDocument(std::string name, std::string text)
   }
   key_offsets_ = std::move(finder.offsets);
   root_ = json::parse(text_, {}, options);
-}
-
-JsonDocument JsonDocument::read(const std::filesystem::path& path) {
-  std::error_code error;
-  const std::uintmax_t size = std::filesystem::file_size(path, error);
-  std::ifstream file;
-  if (!error) {  // Only regular files have a size; opening a pipe would wait for ever.
-    file.open(path, std::ios::binary);
-  }
-  std::string text(error ? 0 : std::min<std::uintmax_t>(size, max_bytes + 1), '\0');
-  if (error || !file.read(text.data(), std::ssize(text))) {
-    reject(path.string(), ": cannot read the manifest", error ? ": " + error.message() : "");
-  }
-  return {path.string(), std::move(text)};
 }
 
 void JsonDocument::fail_at(const std::string& key, const std::string& message) const {

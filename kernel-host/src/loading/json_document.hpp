@@ -1,7 +1,6 @@
 #pragma once
 
 #include <boost/json/value.hpp>
-#include <filesystem>
 #include <map>
 #include <string>
 
@@ -11,9 +10,10 @@ namespace hyperfold::detail {
 /// are accepted; duplicate keys are not.
 class JsonDocument {
  public:
+  static constexpr std::size_t max_bytes = 1 << 20;
+
   /// `name` begins every error message.
   JsonDocument(std::string name, std::string text);
-  static JsonDocument read(const std::filesystem::path& path);
 
   const boost::json::value& root() const { return root_; }
 
@@ -29,7 +29,7 @@ class JsonDocument {
   std::map<std::string, std::size_t> key_offsets_;
 };
 
-/// The start of `text`, short enough for a message.
-std::string excerpt(std::string_view text);
+/// The value as JSON, cut short enough for a message.
+std::string quoted(const boost::json::value& value);
 
 }  // namespace hyperfold::detail

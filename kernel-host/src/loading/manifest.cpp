@@ -1,11 +1,11 @@
 #include "loading/manifest.hpp"
 
-#include <boost/json/serialize.hpp>
 #include <cmath>
+#include <fstream>
 #include <hyperfold/operation_id.hpp>
 
+#include "catalogue/table.hpp"
 #include "loading/json_document.hpp"
-#include "message.hpp"
 #include "spelling.hpp"
 
 namespace hyperfold::detail {
@@ -42,7 +42,7 @@ class Fields {
     for (const auto& member : *object_) {
       const std::string key = member.key();
       if (std::ranges::find(keys, key) == keys.end()) {
-        fail(key, concat("unknown key \"", key, "\"", suggestion(key, keys)));
+        fail(key, concat("unknown key ", quoted(member.key()), suggestion(key, keys)));
       }
     }
   }
@@ -65,7 +65,7 @@ class Fields {
   std::uint32_t number(std::string_view key) const {
     const double number = value(key).is_number() ? value(key).to_number<double>() : -1;
     if (number < 0 || number > 65535 || number != std::floor(number)) {
-      fail(key, concat("\"", key, "\" is ", excerpt(json::serialize(value(key))),
+      fail(key, concat("\"", key, "\" is ", quoted(value(key)),
                        "; expected a whole number from 0 to 65535"));
     }
     return static_cast<std::uint32_t>(number);
@@ -84,7 +84,7 @@ class Fields {
     }
     std::ranges::sort(items);
     if (const auto twice = std::ranges::adjacent_find(items); twice != items.end()) {
-      fail(key, concat("\"", key, "\" lists \"", *twice, "\" twice"));
+      fail(key, concat("\"", key, "\" lists ", quoted(json::string_view(*twice)), " twice"));
     }
     return items;
   }
@@ -96,8 +96,7 @@ class Fields {
  private:
   std::string checked(std::string_view key, const json::value& item, Form form) const {
     if (!item.is_string() || !form.matches(item.get_string())) {
-      fail(key, concat("\"", key, "\" has ", excerpt(json::serialize(item)), "; expected ",
-                       form.description));
+      fail(key, concat("\"", key, "\" has ", quoted(item), "; expected ", form.description));
     }
     return std::string(item.get_string());
   }
@@ -110,7 +109,21 @@ class Fields {
 }  // namespace
 
 Manifest Manifest::read(const std::filesystem::path& path) {
-  const JsonDocument document = JsonDocument::read(path);
+  std::error_code error;
+  const std::uintmax_t size = std::filesystem::file_size(path, error);
+  std::ifstream file;
+  if (!error) {  // Only regular files have a size; opening a pipe would wait for ever.
+    file.open(path, std::ios::binary);
+  }
+  std::string text(error ? 0 : std::min<std::uintmax_t>(size, JsonDocument::max_bytes + 1), '\0');
+  if (error || !file.read(text.data(), std::ssize(text))) {
+    reject(path.string(), ": cannot read the manifest", error ? ": " + error.message() : "");
+  }
+  return parse(path, std::move(text));
+}
+
+Manifest Manifest::parse(const std::filesystem::path& path, std::string text) {
+  const JsonDocument document(path.string(), std::move(text));
   const Fields fields(document, document.root(), "");
   // A later format may have keys that this one lacks, so the version is the more useful complaint.
   if (fields.has("format_version") && fields.number("format_version") != manifest_format_version) {

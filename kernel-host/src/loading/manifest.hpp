@@ -6,13 +6,13 @@
 
 namespace hyperfold::detail {
 
-class JsonDocument;
-
 inline constexpr int manifest_format_version = 1;
 
 struct Manifest {
   /// Throws, with the file's name and the line, if it does not follow manifests/schema.json.
   static Manifest read(const std::filesystem::path& path);
+  /// The same, given the file's contents.
+  static Manifest parse(const std::filesystem::path& path, std::string text);
 
   std::filesystem::path path;
   /// Absolute.
