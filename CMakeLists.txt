@@ -5,6 +5,7 @@ option(HYPERFOLD_BUILD_HOST "Build the host and the CPU plug-ins; OFF leaves onl
 option(HYPERFOLD_BUILD_PYTHON "Build the Python bindings" OFF)
 option(HYPERFOLD_BUILD_TESTS "Build the C++ tests (needs doctest)" OFF)
 option(HYPERFOLD_BUILD_BENCHMARKS "Build the C++ benchmarks (needs Google Benchmark)" OFF)
+option(HYPERFOLD_BUILD_FUZZERS "With the tests, build the libFuzzer targets (needs Clang)" OFF)
 option(HYPERFOLD_ENABLE_CUDA "Build the CUDA plug-in (needs CUDA Toolkit 13)" ${ENABLE_CUDA})
 option(HYPERFOLD_WARNINGS_AS_ERRORS "Stop at the first compiler warning" OFF)
 set(HYPERFOLD_SANITIZERS "" CACHE STRING "The value of -fsanitize=, such as address,undefined")
@@ -23,7 +24,8 @@ list(APPEND CMAKE_MODULE_PATH "${PROJECT_SOURCE_DIR}/cmake")
 # The ABI's structs are meant to be filled in part, with zero as the default.
 add_compile_options("$<$<COMPILE_LANGUAGE:C,CXX>:-Wall;-Wextra;-Wno-missing-field-initializers>")
 if(HYPERFOLD_SANITIZERS)
-  add_compile_options(-fsanitize=${HYPERFOLD_SANITIZERS} -fno-sanitize-recover=all -fno-omit-frame-pointer)
+  set(flags -fsanitize=${HYPERFOLD_SANITIZERS} -fno-sanitize-recover=all -fno-omit-frame-pointer)
+  add_compile_options("$<$<COMPILE_LANGUAGE:C,CXX>:${flags}>")
   add_link_options(-fsanitize=${HYPERFOLD_SANITIZERS})
 endif()
 

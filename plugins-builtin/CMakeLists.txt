@@ -13,6 +13,9 @@ function(hyperfold_add_builtin id)
   add_dependencies(hyperfold-plugins ${id})
 endfunction()
 
+set(HYPERFOLD_INSTRUCTION_SETS "avx2;avx512;neon" CACHE STRING
+  "The SIMD plug-ins to build, of those that the target architecture has")
+
 # One source, one plug-in for each instruction set, with the flags that its manifest lists.
 function(hyperfold_add_simd family)
   set(avx2 -mavx2 -mfma -mf16c)
@@ -25,6 +28,9 @@ function(hyperfold_add_simd family)
     set(variants neon)
   endif()
   foreach(variant IN LISTS variants)
+    if(NOT variant IN_LIST HYPERFOLD_INSTRUCTION_SETS)
+      continue()
+    endif()
     hyperfold_add_builtin(${family}-${variant} ${ARGN})
     target_compile_options(${family}-${variant} PRIVATE
       ${${variant}} -ffp-contract=fast -fno-math-errno)

@@ -4,6 +4,7 @@ find_package(doctest REQUIRED)
 add_compile_options($<$<CONFIG:Release>:-O0>)
 
 add_subdirectory(plugins)
+add_subdirectory(fuzz)
 
 add_library(test-support STATIC support/main.cpp)
 target_include_directories(test-support PUBLIC support)

@@ -22,6 +22,10 @@ hyperfold_add_builtin(cpu-flame)
 target_sources(cpu-flame PRIVATE blis_choice.c)
 target_include_directories(cpu-flame SYSTEM PRIVATE ${HYPERFOLD_BLIS_INCLUDE_DIR})
 target_compile_options(cpu-flame PRIVATE $<$<CONFIG:Release>:-O2>)
+if(HYPERFOLD_SANITIZERS AND CMAKE_CXX_COMPILER_ID STREQUAL Clang)
+  # Fortran routines take untyped addresses, and a few are defined here with typed ones.
+  target_compile_options(cpu-flame PRIVATE -fno-sanitize=function)
+endif()
 target_link_libraries(cpu-flame PRIVATE ${HYPERFOLD_FLAME_LIBRARY} ${HYPERFOLD_BLIS_LIBRARY} m)
 target_link_options(cpu-flame PRIVATE
   "LINKER:--gc-sections"
