@@ -37,7 +37,7 @@ CPU_MODELS = (
     ("Haswell,-xsave", False, "generic"),  # The system would not save the wide registers.
     ("SandyBridge", False, "sandybridge"),
     ("Nehalem", False, "penryn"),
-    ("qemu64,-pni", False, "generic"),  # Nothing later than SSE2.
+    ("qemu64", False, "generic"),  # Nothing later than SSE3, which NumPy needs.
 )
 
 
@@ -189,7 +189,7 @@ def x86_models() -> Iterator[str]:
     # A wide instruction that had leaked into the baseline code would stop these.
     oldest = "qemu-x86_64", "-cpu", CPU_MODELS[-1][0], python
     for plugin in "cpu-scalar", "cpu-flame", "clifford":
-        yield f"on SSE2, {_conformance(plugin, *oldest, sizes=('3', '17'))}"
+        yield f"on SSE3, {_conformance(plugin, *oldest, sizes=('3', '17'))}"
 
 
 def minimal_system() -> Iterator[str]:
