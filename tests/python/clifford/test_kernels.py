@@ -203,7 +203,7 @@ def test_many_dimensions_cost_only_their_layouts(context):
         assert_within(found, np.column_stack([dot, wedge]), n)
         options = {"left_grades": [2], "right_grades": [1], "output_grades": [1]}
         found = run(context, "product", (n, 0, 0), wedge, x, **options)
-        expected = x * np.vecdot(y, x)[:, None] - y * np.vecdot(x, x)[:, None]
+        expected = x * (y * x).sum(1)[:, None] - y * (x * x).sum(1)[:, None]
         assert_within(found, expected, np.abs(expected).max())
 
 
@@ -214,7 +214,7 @@ def exact_exponentials(signature):
     b = bivectors(signature).astype("float32")
     g = random((len(b), lanes.sum()), "float32")
     c = constants(signature)[Layout(signature, [2]).selected][:, lanes][:, :, lanes]
-    matrix = np.tensordot(b, c, 1).astype(np.longdouble).mT / 256
+    matrix = np.tensordot(b, c, 1).astype(np.longdouble).swapaxes(-1, -2) / 256
     direction = np.zeros_like(matrix)
     direction[:, 0] = g / 256
     # exp(matrix) - 1, and its derivative along the direction.

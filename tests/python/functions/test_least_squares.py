@@ -96,7 +96,9 @@ def test_least_squares_scale_to_both_ends_of_the_range(context, dtype, shape):
         result = hf.lstsq(a * scale, (b * columns).astype(dtype), context=context)
         assert result.rank == shape[1]
         assert_close(wide(result.x) / (columns / scale), x, dtype, n)
-        assert_close(wide(result.s[1:]) / scale, np.linalg.svdvals(wide(a))[1:], dtype, n)
+        assert_close(
+            wide(result.s[1:]) / scale, np.linalg.svd(wide(a), compute_uv=False)[1:], dtype, n
+        )
         assert_close(result.residuals[2] / columns[2] ** 2, residuals[2], dtype, n)
     for scale in top, bottom:
         assert_close(

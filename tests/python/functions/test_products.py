@@ -81,9 +81,15 @@ def test_matrix_power_refuses_other_exponents():
 
 def test_kron_with_a_number_follows_numpy(context):
     a = random((2, 3), "float32")
-    for x, y in (2.0, a), (a, 2j), (np.array(2.0), a[0]), (np.float32(2), np.float32(3)):
+    # The dtypes are NumPy 2's, whichever NumPy is installed.
+    for x, y, dtype in [
+        (2.0, a, "float32"),
+        (a, 2j, "complex64"),
+        (np.array(2.0), a[0], "float64"),
+        (np.float32(2), np.float32(3), "float32"),
+    ]:
         np.testing.assert_array_equal(
-            hf.kron(x, y, context=context), np.multiply(x, y), strict=True
+            hf.kron(x, y, context=context), np.multiply(x, y, dtype=dtype), strict=True
         )
         assert hf.kron(x, y).shape == np.kron(x, y).shape
     assert hf.kron([1, 2], [1, 3]).tolist() == [1, 3, 2, 6]

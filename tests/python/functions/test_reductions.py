@@ -171,6 +171,7 @@ def test_every_norm_scales_to_both_ends_of_the_range(context, dtype):
             assert_close(
                 hf.norm(x * scale, order, axis, context=context) / scale,
                 np.linalg.norm(wide(x), order, axis),
+                dtype,
                 n=6,
             )
 

@@ -100,7 +100,9 @@ def test_svd_of_hard_matrices(context, dtype, shape):
             assert_orthonormal(u)
             assert_orthonormal(adjoint(vh))
         alone = wide(hf.svdvals(stack, context=context))[:, None] / scales
-        assert_small(alone - np.linalg.svdvals(a)[:, None], norm1(a), max(shape), dtype)
+        assert_small(
+            alone - np.linalg.svd(a, compute_uv=False)[:, None], norm1(a), max(shape), dtype
+        )
 
 
 @pytest.mark.parametrize("n", [1, 2, 3, 4, 7, 12, 16])

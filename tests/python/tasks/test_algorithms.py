@@ -126,7 +126,7 @@ def test_binary_operations_broadcast(runtime, name):
     ]:
         x, y = random(x_shape, "complex64"), np.asarray(random(y_shape, "float64", seed=1))
         found = getattr(tasks, name)(runtime.from_array(x, x_tile), runtime.from_array(y, y_tile))
-        assert_near(found, reference(x, y), "complex128")
+        assert_near(found, reference(wide(x), y), "complex128")
 
 
 @pytest.mark.parametrize("number", [3, 0.5, 2j, np.float64(0.1), np.int64(2), np.array(0.25)])

@@ -130,7 +130,7 @@ def own_tiles(store: Store) -> Tiles:
 def widened(store: Store, dtype: np.dtype[Any] | None = None) -> Store:
     """In the precision of `dtype`, or at least in single precision. A real store stays real."""
     one = np.ones((), np.finfo(working_dtype(store) if dtype is None else dtype).dtype)
-    wide = np.result_type(working_dtype(store), one)
+    wide = np.promote_types(working_dtype(store), one.dtype)
     if wide == store.dtype:
         return store
     result = own_tiles(new_store(store, wide, store.shape, store.tile_shape))
