@@ -29,6 +29,7 @@ endif()
 target_link_libraries(cpu-flame PRIVATE ${HYPERFOLD_FLAME_LIBRARY} ${HYPERFOLD_BLIS_LIBRARY} m)
 target_link_options(cpu-flame PRIVATE
   "LINKER:--gc-sections"
+  "LINKER:--wrap=malloc,--wrap=posix_memalign,--wrap=free"
   "LINKER:--wrap=bli_cpuid_query_id,--wrap=xerbla_,--wrap=slaln2_,--wrap=dlaln2_"
   "LINKER:--wrap=bli_pthread_mutex_lock,--wrap=bli_pthread_mutex_unlock")
 foreach(prefix IN ITEMS s d c z)

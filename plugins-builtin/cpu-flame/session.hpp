@@ -1,5 +1,6 @@
 #pragma once
 
+#include "reserve.hpp"
 #include "routines.hpp"
 
 namespace flame {
@@ -17,6 +18,7 @@ class Session {
   static const Call* current_call();
 
  private:
+  Reservation reservation_;
   const Call* outer_;
 };
 

@@ -38,10 +38,13 @@ void in_blocks(Index size, double grains, const Block& block) {
   };
   if (const Call* call = Session::current_call();
       call != nullptr && parts > 1 && call->threads() > 1) {
-    const hf_task task = [](const hf_call*, Index, void* data) -> hf_status {
-      prepare_thread();
-      (*static_cast<decltype(drain)*>(data))();
-      return HF_OK;
+    const hf_task task = [](const hf_call* own, Index, void* data) {
+      // A thread that gets no reserve leaves its blocks to the others.
+      return guard(own->error, [&] {
+        const Reservation reservation;
+        prepare_thread();
+        (*static_cast<decltype(drain)*>(data))();
+      });
     };
     call->raw().host->parallel_for(&call->raw(), std::min(parts, call->threads()), task, &drain);
   }

@@ -389,13 +389,15 @@ bool is_packed(const Tensor& tensor) {
 
 PyObject* call(const Arguments& arguments) {
   try {
-    return PythonCall(arguments).perform().release().ptr();
-  } catch (const Error& error) {
-    // A function whose operation is missing lacks a plug-in; it was not given a wrong key.
-    const bool missing = error.kind() == ErrorKind::UnknownOperation;
-    set_python_error(missing ? std::make_exception_ptr(Error(ErrorKind::NoKernel, error.what()))
-                             : std::current_exception(),
-                     arguments.label);
+    try {
+      return PythonCall(arguments).perform().release().ptr();
+    } catch (const Error& error) {
+      // A function whose operation is missing lacks a plug-in; it was not given a wrong key.
+      if (error.kind() == ErrorKind::UnknownOperation) {
+        throw Error(ErrorKind::NoKernel, error.what());
+      }
+      throw;
+    }
   } catch (const std::exception&) {
     set_python_error(std::current_exception(), arguments.label);
   }

@@ -199,6 +199,13 @@ void bind_contexts(py::module_& module) {
         }
         return list;
       });
+  // pybind11 would otherwise record a subclass at its first instance, and abort if that threw.
+  const py::object context_type = module.attr("Context");
+  context_type.attr("__init_subclass__") =
+      py::module_::import("builtins")
+          .attr("classmethod")(py::cpp_function([](const py::type& subclass) {
+            py::detail::all_type_info(reinterpret_cast<PyTypeObject*>(subclass.ptr()));
+          }));
 }
 
 }  // namespace hyperfold::python

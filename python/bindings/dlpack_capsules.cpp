@@ -2,6 +2,9 @@
 
 #include <hyperfold/dlpack.hpp>
 
+#include "dispatch/call_shape.hpp"
+#include "dispatch/overlap.hpp"
+
 namespace hyperfold::python {
 namespace {
 
@@ -17,6 +20,20 @@ std::pair<const Managed*, py::object> take(const py::object& capsule, const char
   });
   PyCapsule_SetName(capsule.ptr(), used_name);
   return {managed, std::move(owner)};
+}
+
+/// Python code computes with a view's shape and strides, so they are checked before any call.
+Tensor checked_tensor(const DLTensor& source) {
+  const Tensor tensor = from_dlpack(source);
+  detail::check_tensor(tensor, "it", true);
+  if (tensor.size() > 0) {
+    const auto address = reinterpret_cast<std::intptr_t>(tensor.data);
+    const auto [low, high] = detail::reach(tensor);
+    if (address <= -low || address > PTRDIFF_MAX - high) {
+      fail(ErrorKind::Value, "its address, byte_offset and strides reach beyond any memory");
+    }
+  }
+  return tensor;
 }
 
 template <class Managed>
@@ -61,7 +78,7 @@ py::object export_capsule(const View& view, bool versioned) {
 View consume_capsule(const py::object& capsule) {
   if (PyCapsule_IsValid(capsule.ptr(), "dltensor") != 0) {
     auto [managed, owner] = take<DLManagedTensor>(capsule, "dltensor", "used_dltensor");
-    return {from_dlpack(managed->dl_tensor), std::move(owner)};
+    return {checked_tensor(managed->dl_tensor), std::move(owner)};
   }
   if (PyCapsule_IsValid(capsule.ptr(), "dltensor_versioned") == 0) {
     fail(ErrorKind::Type, "its __dlpack__ did not return an unused DLPack capsule");
@@ -72,7 +89,7 @@ View consume_capsule(const py::object& capsule) {
     fail(ErrorKind::Type, "it uses DLPack ", managed->version.major, "; expected version ",
          DLPACK_MAJOR_VERSION);
   }
-  View view{from_dlpack(managed->dl_tensor), std::move(owner)};
+  View view{checked_tensor(managed->dl_tensor), std::move(owner)};
   // Writing to a copy would lose the result.
   view.tensor.read_only =
       (managed->flags & (DLPACK_FLAG_BITMASK_READ_ONLY | DLPACK_FLAG_BITMASK_IS_COPIED)) != 0;

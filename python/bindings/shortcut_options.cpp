@@ -123,6 +123,11 @@ Outcome call_reduction(const Arguments& arguments, const Options& options) {
   return bring_to_last(input, axis, keepdims) ? Outcome(call(completed)) : std::nullopt;
 }
 
+const OperationName& trace_of_ket() {
+  static const OperationName& name = OperationName::intern("hyperfold.partial_trace_ket");
+  return name;
+}
+
 Outcome call_on_subsystems(const Arguments& arguments, const Options& options) {
   const bool keeps = options.has(Option::Keep);
   const int rank = rank_of_array(arguments.inputs[0]);
@@ -137,8 +142,7 @@ Outcome call_on_subsystems(const Arguments& arguments, const Options& options) {
   Arguments completed = arguments;
   completed.attribute_values = lists;
   if (keeps && rank == 1) {
-    static const OperationName& of_ket = OperationName::intern("hyperfold.partial_trace_ket");
-    completed.operation = &of_ket;
+    completed.operation = &trace_of_ket();
   }
   return call(completed);
 }
@@ -146,6 +150,7 @@ Outcome call_on_subsystems(const Arguments& arguments, const Options& options) {
 }  // namespace
 
 Reading reading_named(std::string_view name) {
+  trace_of_ket();  // Its first use allocates, and a reading must not throw.
   constexpr std::array<std::pair<std::string_view, Reading>, 5> readings{
       {{"plain", call_plainly},
        {"arrays", call_on_arrays},

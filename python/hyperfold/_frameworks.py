@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import operator
 import sys
 from typing import Any
 
@@ -18,15 +19,29 @@ _LEGACY_DEFAULT_STREAM = 1  # DLPack's name for stream 0
 _PER_THREAD_DEFAULT_STREAM = 2
 
 
+def _place_of(where: str, producer: Any) -> tuple[int, int]:
+    place = producer.__dlpack_device__()
+    try:
+        kind, index = place
+        # Some libraries give no index for the host.
+        if (index := 0 if kind in _HOST_DEVICES else operator.index(index)) not in range(2**31):
+            raise ValueError
+        return int(kind), index
+    except (TypeError, ValueError):
+        raise TypeError(
+            f"{where} gave {place!r} from __dlpack_device__; expected a device type and an index"
+        ) from None
+
+
 def cuda_device_of(where: str, producer: Any) -> int | None:
     """None for the host. `where` names the function and the operand, as in "solve: a"."""
-    kind, index = producer.__dlpack_device__() if hasattr(producer, "__dlpack_device__") else (1, 0)
+    kind, index = _place_of(where, producer) if hasattr(producer, "__dlpack_device__") else (1, 0)
     if kind not in _HOST_DEVICES + _CUDA_DEVICES:
         raise BackendError(
-            f"{where} is on a device of DLPack type {int(kind)}, which no loaded plug-in drives; "
+            f"{where} is on a device of DLPack type {kind}, which no loaded plug-in drives; "
             "copy it to the host"
         )
-    return int(index) if kind in _CUDA_DEVICES else None
+    return index if kind in _CUDA_DEVICES else None
 
 
 def _stream_on(where: str, device: int, context: _core.Context | None) -> int:
@@ -51,7 +66,7 @@ def borrow_dlpack(
         capsule = producer.__dlpack__(**options)
     try:
         view = View.of_capsule(capsule)
-    except (TypeError, ValueError, BackendError) as error:
+    except (TypeError, ValueError, MemoryError, BackendError) as error:
         raise type(error)(f"{where}: {error}") from None
     if view.device != device:
         raise ValueError(f"{where} exported memory that is not where its __dlpack_device__ says")
@@ -213,8 +228,8 @@ class Dlpack(Framework):
     converter = "hyperfold.cuda.to_device"
 
     def owns(self, value: object) -> bool:
-        place = getattr(type(value), "__dlpack_device__", None)
-        on_device = place is not None and place(value)[0] in _CUDA_DEVICES
+        says_where = hasattr(type(value), "__dlpack_device__")
+        on_device = says_where and _place_of("an operand", value)[0] in _CUDA_DEVICES
         return on_device and not TORCH.owns(value) and not CUPY.owns(value)
 
     def borrow(

@@ -13,6 +13,9 @@ target_compile_definitions(sample-create PRIVATE "FAULT=licensed=0")
 # The Python tests build their own copy. This gives the compiler's and clang-tidy's checks to it.
 hyperfold_add_plugin(sample-sized MANIFEST sample.json SOURCES sized.c
   OUTPUT_DIRECTORY "${test_plugin_directory}/sized")
+hyperfold_add_plugin(sample-throwing MANIFEST sample.json SOURCES throwing.cpp
+  OUTPUT_DIRECTORY "${test_plugin_directory}/throwing")
+add_library(test-allocators OBJECT ../support/failing_allocator.c ../support/guarded_allocator.c)
 
 # The same for each release's frozen plug-in, which sees only that release's header.
 file(GLOB releases "${PROJECT_SOURCE_DIR}/tests/python/compatibility/releases/*")

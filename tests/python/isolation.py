@@ -11,7 +11,7 @@ import sys
 import traceback
 
 # Far beyond what any test needs: it tells a hang from a slow machine, and times nothing.
-TIME_LIMIT = 120
+TIME_LIMIT = None if os.environ.get("HYPERFOLD_TEST_EXHAUSTIVELY") else 120
 
 
 def isolated(test=None, /, **environment):

@@ -183,13 +183,6 @@ def test_bad_options():
         hf.solve(x, [1, 2], copy=False)
 
 
-@pytest.mark.parametrize("n", [2**24, 2**40])
-def test_an_impossible_result_is_a_memory_error(n):
-    column = np.broadcast_to(1.0, (n, 1))
-    with pytest.raises(MemoryError):
-        hf.add(column, column.T)
-
-
 def test_calls_leave_reference_counts_alone():
     x, out = np.eye(2), np.empty((2, 2))
     before = sys.getrefcount(x), sys.getrefcount(out)

@@ -43,16 +43,25 @@ inline Tensor from_dlpack(const DLTensor& source) {
                                               " axes; expected a shape with 0 to ", max_rank));
   }
   const auto rank = static_cast<std::size_t>(source.ndim);
+  if (source.byte_offset > PTRDIFF_MAX) {
+    throw Error(ErrorKind::Value, sdk::concat("its DLPack byte_offset is ", source.byte_offset,
+                                              ", which is beyond any memory"));
+  }
   void* data =
       source.data == nullptr ? nullptr : static_cast<std::byte*>(source.data) + source.byte_offset;
   Tensor tensor(data, from_dlpack(source.dtype), Shape(std::span<const Index>(source.shape, rank)));
   if (source.strides != nullptr) {
     tensor.strides.assign({source.strides, rank});
-    // CuPy has divided negative byte strides as unsigned numbers. Going back through bytes undoes
-    // it.
     const Index size = size_of(tensor.dtype);
-    for (Index& stride : tensor.strides) {
-      stride = static_cast<Index>(static_cast<std::uint64_t>(stride) * size) / size;
+    for (std::size_t axis = 0; axis < rank; ++axis) {
+      Index& stride = tensor.strides[axis];
+      // CuPy has divided negative byte strides as unsigned numbers. This undoes it.
+      if (Index bytes = 0; __builtin_mul_overflow(stride, size, &bytes) && bytes < 0 &&
+                           stride == static_cast<Index>(static_cast<std::uint64_t>(bytes) / size)) {
+        stride = bytes / size;
+      }
+      // A stride that is never taken may be anything.
+      stride = tensor.shape[axis] > 1 ? stride : 1;
     }
   }
   tensor.device = source.device.device_id;

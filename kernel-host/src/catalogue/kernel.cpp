@@ -1,6 +1,7 @@
 #include "catalogue/kernel.hpp"
 
 #include "catalogue/table.hpp"
+#include "error_record.hpp"
 
 namespace hyperfold::detail {
 namespace {
@@ -133,6 +134,13 @@ bool Kernel::duplicates(const Kernel& other) const {
          std::ranges::equal(formats, other.formats, [](const hf_format& a, const hf_format& b) {
            return a.dtype == b.dtype && a.layout == b.layout && a.flags == b.flags;
          });
+}
+
+void Kernel::release(void* state) const noexcept {
+  if (declared.release != nullptr) {
+    ErrorRecord unheard;
+    sdk::guard(&unheard, [&] { declared.release(plugin->instance, state); });
+  }
 }
 
 std::string Kernel::title() const {

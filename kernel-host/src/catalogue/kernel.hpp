@@ -37,6 +37,8 @@ struct Kernel {
   bool duplicates(const Kernel& other) const;
   /// Such as `kernel "lu" for acme.solve@1`.
   std::string title() const;
+  /// Gives back what `prepare` made. If the plug-in throws here, there is nobody to tell.
+  void release(void* state) const noexcept;
 
  private:
   void add_format(const hf_format& format, const OperandContract& operand);

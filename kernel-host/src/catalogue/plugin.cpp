@@ -1,6 +1,7 @@
 #include "catalogue/plugin.hpp"
 
 #include "catalogue/table.hpp"
+#include "error_record.hpp"
 
 namespace hyperfold::detail {
 
@@ -30,7 +31,8 @@ Plugin::Plugin(const hf_plugin& descriptor, Precedence group, const Plugins& loa
 
 Plugin::~Plugin() {
   if (declared.destroy != nullptr) {
-    declared.destroy(instance);
+    ErrorRecord unheard;  // There is nobody to tell if it throws.
+    sdk::guard(&unheard, [&] { declared.destroy(instance); });
   }
 }
 

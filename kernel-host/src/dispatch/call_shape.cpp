@@ -1,6 +1,7 @@
 #include "dispatch/call_shape.hpp"
 
 #include <bit>
+#include <cmath>
 #include <utility>
 
 #include "dispatch/planning.hpp"
@@ -12,6 +13,16 @@ namespace {
 
 /// Leaves room to multiply by the widest element's size.
 constexpr Index max_elements = Index{1} << 58;
+
+/// Whether every element's offset in bytes fits an Index.
+bool has_possible_strides(const Tensor& tensor) {
+  double reach = 0;
+  for (std::size_t axis = 0; axis < tensor.rank(); ++axis) {
+    reach += std::abs(static_cast<double>(tensor.strides[axis])) *
+             static_cast<double>(tensor.shape[axis] - 1);
+  }
+  return reach <= static_cast<double>(max_elements);
+}
 
 std::string core_text(const hf_view& view, const Tensor& tensor) {
   if (view.rank == 2 && tensor.rank() >= 2) {
@@ -58,6 +69,10 @@ void check_tensor(const Tensor& tensor, std::string_view name, bool needs_data) 
   }
   if (checked_size(tensor.shape, name) == 0) {
     return;
+  }
+  if (!has_possible_strides(tensor)) [[unlikely]] {
+    fail(ErrorKind::Value, name, " has shape ", tuple_text(tensor.shape), " and strides ",
+         tuple_text(tensor.strides), ", which reach beyond any memory");
   }
   if (tensor.data == nullptr && needs_data) [[unlikely]] {
     fail(ErrorKind::Value, name, " has elements but no data");

@@ -13,7 +13,7 @@ std::atomic<std::uint64_t> last_choices{0};
 void release(const Choices::Held& held) {
   const bool is_parents = held.kernel->declared.backend == HF_CUDA && devices_are_inherited();
   if (held.kernel->declared.release != nullptr && !is_parents) {
-    held.kernel->declared.release(held.kernel->plugin->instance, held.state);
+    held.kernel->release(held.state);
   }
 }
 

@@ -32,13 +32,19 @@ std::string place_name(int device) {
 
 /// The batch that has to be visited. With nothing to write, items matter only in that they may
 /// fail, so one stands for all that read the same values. Such a batch takes no memory, and may be
-/// of any size.
+/// of any size. If none can fail the batch gains an empty axis, since a kernel could spend years on
+/// the 2⁵⁷ rows of a matrix that has no columns.
 Shape batch_to_visit(const CallShape& shape) {
   Shape batch = shape.batch_shape();
   const std::span<const hf_view> views(shape.views());
   const std::size_t inputs = shape.contract().input_count;
   const auto is_empty = [](const hf_view& view) { return element_count(view) == 0; };
   if (inputs == views.size() || !std::ranges::all_of(views.subspan(inputs), is_empty)) [[likely]] {
+    return batch;
+  }
+  if (std::ranges::all_of(views, is_empty) ||
+      !(shape.contract().can_fail || shape.contract().reads_outputs)) {
+    batch.push_back(0);
     return batch;
   }
   for (std::size_t axis = 0; axis < batch.size(); ++axis) {
@@ -141,7 +147,7 @@ std::vector<Tensor> Dispatch::packed_outputs() const {
   }
 
   call_.fold.fold(call_.batch_shape, call_.views.size(), [&](std::size_t view, std::size_t axis) {
-    return shape.batch_stride(view, axis);
+    return axis < shape.batch_shape().size() ? shape.batch_stride(view, axis) : 0;
   });
   for (std::size_t view = 0; view < call_.views.size(); ++view) {
     call_.views[view].batch_stride = call_.fold.inner_stride(view);

@@ -156,8 +156,7 @@ void* Dispatch::prepare() {
   }
   const AtExit release{[&] {
     if (owns_state) {
-      call_.kernel->declared.release(call_.kernel->plugin->instance,
-                                     std::exchange(call_.state, nullptr));
+      call_.kernel->release(std::exchange(call_.state, nullptr));
     }
   }};
 

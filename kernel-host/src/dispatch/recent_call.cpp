@@ -1,6 +1,7 @@
 #include "dispatch/recent_call.hpp"
 
 #include "dispatch/overlap.hpp"
+#include "platform/per_thread.hpp"
 
 namespace hyperfold::detail {
 namespace {
@@ -40,19 +41,8 @@ struct RecentCall::Set {
 
 RecentCall::Set& RecentCall::set_for(std::uint64_t key) {
   using Table = std::array<Set, std::size_t{1} << set_bits>;
-  // A plain pointer, which needs no test of whether it has been constructed, and which a call from
-  // a later destructor finds null.
-  thread_local Table* table = nullptr;
-  struct Owner {
-    ~Owner() { delete std::exchange(table, nullptr); }
-  };
-  Table* own = table;
-  if (own == nullptr) [[unlikely]] {
-    thread_local const Owner owner;
-    own = table = new Table();
-  }
   constexpr std::uint64_t golden_ratio = 0x9E3779B97F4A7C15;
-  return (*own)[key * golden_ratio >> (64 - set_bits)];
+  return platform::per_thread<Table>()[key * golden_ratio >> (64 - set_bits)];
 }
 
 RecentCall::RecentCall(const OperationEntry& operation, const Request& request, const Scope& scope,

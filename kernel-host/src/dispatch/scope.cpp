@@ -36,9 +36,9 @@ hf_status Frame::acquire(hf_location location, std::uint64_t bytes, void** memor
     return as_status(error, [&] { *memory = scope_.work->acquire(location, bytes); });
   }
   if (arena_ == nullptr) {
-    arena_ = &ScratchArena::of_this_thread();
+    arena_ = ScratchArena::of_this_thread();
   }
-  *memory = arena_->acquire(bytes);
+  *memory = arena_ != nullptr ? arena_->acquire(bytes) : nullptr;
   if (*memory == nullptr) {
     std::snprintf(error.message, sizeof error.message, "cannot allocate %ju bytes of scratch",
                   std::uintmax_t{bytes});

@@ -11,7 +11,7 @@
 namespace hyperfold {
 
 std::filesystem::path bundled_plugin_directory() {
-  return boost::dll::this_line_location().parent_path() / "hyperfold" / "plugins";
+  return platform::inside(boost::dll::this_line_location().parent_path(), "hyperfold/plugins");
 }
 
 namespace detail {

@@ -1,7 +1,10 @@
 #include "loading/loader.hpp"
 
+#include <cerrno>
+
 #include "catalogue/table.hpp"
 #include "loading/library.hpp"
+#include "platform/platform.hpp"
 #include "spelling.hpp"
 
 namespace hyperfold::detail {
@@ -9,12 +12,22 @@ namespace {
 
 namespace fs = std::filesystem;
 
+/// Streams and entry functions fail without saying why. If it was for want of
+/// memory the plug-in is sound, and a context must not be built without it. Clear errno first.
+void check_memory() {
+  if (errno == ENOMEM) {
+    throw std::bad_alloc();
+  }
+}
+
 /// Runs `step`, and makes whatever the host throws in it a plug-in error about `subject`.
 template <class Step>
 void about(const std::string& subject, const Step& step) {
+  errno = 0;
   try {
     step();
   } catch (const Error& error) {
+    check_memory();
     const std::string_view cause = error.what();
     reject(cause.starts_with(subject + ":") ? "" : subject + ": ", cause, "; nothing was loaded");
   }
@@ -30,9 +43,8 @@ std::string folder_of(const fs::path& manifest) {
 
 std::vector<fs::path> bundled_manifests(const fs::path& directory) {
   std::vector<fs::path> paths;
-  std::error_code ignored;
-  for (const auto& folder : fs::directory_iterator(directory, ignored)) {
-    for (const auto& file : fs::directory_iterator(folder, ignored)) {
+  for (const auto& folder : platform::list_folder(directory)) {
+    for (const auto& file : platform::list_folder(folder)) {
       if (is_manifest(file)) {
         paths.push_back(file);
       }
@@ -101,6 +113,7 @@ void Loader::load_bundle(const fs::path& directory,
     return !names || std::ranges::count(*names, name) > 0;
   };
   for (const fs::path& path : bundled_manifests(directory)) {
+    errno = 0;
     try {
       Manifest manifest = Manifest::read(path);
       if (is_selected(folder_of(path)) || is_selected(manifest.identity.id)) {
@@ -116,6 +129,7 @@ void Loader::load_bundle(const fs::path& directory,
                             {}});
       }
     } catch (const Error& error) {
+      check_memory();
       Identity unknown;
       unknown.id = path.stem().string();
       left_out.push_back(skipped(path, unknown, error.what()));
@@ -129,9 +143,11 @@ void Loader::load_bundle(const fs::path& directory,
                                  [&](const std::string& id) { return is_loaded(id); });
     });
     next = next == waiting.end() ? waiting.begin() : next;
+    errno = 0;
     try {
       load_manifest(*next, Precedence::Bundled);
     } catch (const Error& error) {
+      check_memory();
       left_out.push_back(skipped(next->path, next->identity, error.what()));
     }
     waiting.erase(next);

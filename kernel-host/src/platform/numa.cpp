@@ -22,7 +22,7 @@ int platform::pci_numa_node(const std::filesystem::path& root, std::string bus_i
   std::ranges::transform(bus_id, bus_id.begin(),
                          [](char c) { return c >= 'A' && c <= 'F' ? c - 'A' + 'a' : c; });
   int node = unknown_numa_node;
-  std::ifstream file(root / "sys/bus/pci/devices" / bus_id / "numa_node");
+  std::ifstream file(inside(root, "sys/bus/pci/devices/" + bus_id + "/numa_node"));
   return file >> node && node >= 0 ? node : unknown_numa_node;
 }
 
@@ -61,13 +61,14 @@ std::vector<int> read_list(const std::filesystem::path& path) {
 
 // From sysfs and not through libnuma, which prints a warning where a container hides those files.
 Topology read_topology(const std::filesystem::path& root, const std::vector<int>& allowed) {
-  const std::filesystem::path folder = root / "sys/devices/system/node";
+  const std::filesystem::path folder = inside(root, "sys/devices/system/node");
   Topology topology;
   std::size_t placed = 0;
-  for (const int id : read_list(folder / "online")) {
+  for (const int id : read_list(inside(folder, "online"))) {
     NumaNode node{id, {}};
-    std::ranges::set_intersection(read_list(folder / ("node" + std::to_string(id)) / "cpulist"),
-                                  allowed, std::back_inserter(node.cpus));
+    std::ranges::set_intersection(
+        read_list(inside(folder, "node" + std::to_string(id) + "/cpulist")), allowed,
+        std::back_inserter(node.cpus));
     placed += node.cpus.size();
     if (!node.cpus.empty()) {
       topology.nodes.push_back(std::move(node));

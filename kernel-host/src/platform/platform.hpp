@@ -15,6 +15,11 @@ namespace hyperfold::platform {
 /// The loader's mode bit that keeps a library mapped after it is closed.
 extern const int stay_resident_flag;
 
+/// These stand for `folder / relative` and directory_iterator, which crash in libstdc++ 12 if an
+/// allocation fails. A folder that cannot be read has no entries.
+std::filesystem::path inside(const std::filesystem::path& folder, std::string_view relative);
+std::vector<std::filesystem::path> list_folder(const std::filesystem::path& folder);
+
 /// Why the system's loader should not be given this file, such as "is empty"; nothing if it may.
 std::string library_fault(const std::filesystem::path& path);
 

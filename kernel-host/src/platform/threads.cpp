@@ -30,9 +30,9 @@ thread_local bool started_as_worker = false;
 Index quota_of(const fs::path& group) {
   Index quota = 0;
   Index period = 0;
-  if (!(std::ifstream(group / "cpu.max") >> quota >> period)) {
-    std::ifstream(group / "cpu.cfs_quota_us") >> quota;
-    std::ifstream(group / "cpu.cfs_period_us") >> period;
+  if (!(std::ifstream(inside(group, "cpu.max")) >> quota >> period)) {
+    std::ifstream(inside(group, "cpu.cfs_quota_us")) >> quota;
+    std::ifstream(inside(group, "cpu.cfs_period_us")) >> period;
   }
   return quota > 0 && period > 0 ? (quota - 1) / period + 1 : 0;
 }
@@ -41,7 +41,7 @@ Index quota_of(const fs::path& group) {
 
 Index cgroup_cpu_quota(const fs::path& root) {
   Index tightest = 0;
-  std::ifstream memberships(root / "proc/self/cgroup");
+  std::ifstream memberships(inside(root, "proc/self/cgroup"));
   for (std::string line; std::getline(memberships, line);) {
     // Each line is "id:controllers:path", with no controllers in version 2.
     const std::size_t first = line.find(':');
@@ -56,7 +56,8 @@ Index cgroup_cpu_quota(const fs::path& root) {
     // Every ancestor's quota applies. In a container only the mount's root may be visible.
     for (fs::path group = fs::path(line.substr(second + 1)).relative_path();;
          group = group.parent_path()) {
-      if (const Index quota = quota_of(root / "sys/fs/cgroup" / controllers / group); quota > 0) {
+      const fs::path folder = inside(root, "sys/fs/cgroup/" + controllers + "/" + group.native());
+      if (const Index quota = quota_of(folder); quota > 0) {
         tightest = tightest == 0 ? quota : std::min(tightest, quota);
       }
       if (group.empty()) {

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cstdint>
 
+#include "platform/per_thread.hpp"
 #include "platform/platform.hpp"
 
 #if __has_include(<sanitizer/asan_interface.h>)
@@ -21,9 +22,12 @@ constexpr std::size_t round_up(std::size_t value, std::size_t step) {
 
 }  // namespace
 
-ScratchArena& ScratchArena::of_this_thread() {
-  thread_local ScratchArena arena;
-  return arena;
+ScratchArena* ScratchArena::of_this_thread() noexcept {
+  try {
+    return &platform::per_thread<ScratchArena>();
+  } catch (const std::bad_alloc&) {
+    return nullptr;
+  }
 }
 
 ScratchArena::~ScratchArena() { unmap_from(0); }

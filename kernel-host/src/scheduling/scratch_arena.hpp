@@ -12,7 +12,8 @@ class ScratchArena {
   static constexpr std::size_t alignment = 64;
   static constexpr std::size_t retained_bytes = 72 << 20;
 
-  static ScratchArena& of_this_thread();
+  /// Null if the system refuses.
+  static ScratchArena* of_this_thread() noexcept;
 
   ScratchArena() = default;
   ScratchArena(const ScratchArena&) = delete;

@@ -29,6 +29,8 @@ class ThreadEngine:
         self._readers: dict[Node, list[Node]] = {}
         self._inputs_missing: dict[Node, int] = {}
         self._running = 0
+        # Memory ran out between tasks, so some may never be run or reported.
+        self._lost_track = False
         self._finished: Finished | None = None
 
     def counts(self) -> tuple[int, int]:
@@ -73,8 +75,11 @@ class ThreadEngine:
         self._threads[worker] = thread
 
     def _serve(self, worker: int) -> None:
-        while self._run_next(worker):
-            pass
+        try:
+            while self._run_next(worker):
+                pass
+        except MemoryError:
+            self._lost_track = True
 
     def _run_next(self, worker: int) -> bool:
         with self._changed:
@@ -107,6 +112,8 @@ class ThreadEngine:
         return result
 
     def check(self) -> None:
+        if self._lost_track:
+            raise MemoryError("memory ran out while tasks were being scheduled; make a new runtime")
         if threading.current_thread() in list(self._threads.values()):
             raise RuntimeError("a task cannot wait for other tasks of its own runtime")
 

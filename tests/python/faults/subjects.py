@@ -1,0 +1,149 @@
+"""Calls that between them reach every operation in the catalogue, at any size."""
+
+import functools
+import os
+from collections.abc import Callable
+from typing import NamedTuple
+
+import numpy as np
+
+import hyperfold as hf
+from hyperfold import _core, _dtypes
+from hyperfold._conformance import algebra
+from hyperfold._conformance.cases import CASES, DEFINITE, SQUARE, Case
+from hyperfold._conformance.samples import Samples
+
+# The tests take dtypes, sizes and layouts in turns. With this set they try every combination.
+EXHAUSTIVE = bool(os.environ.get("HYPERFOLD_TEST_EXHAUSTIVELY"))
+DTYPES = ["float64", "complex64", "float32", "complex128", "float16", "bfloat16"]
+_INPUTS = hf.OperandRole.INPUT_0, hf.OperandRole.INPUT_1
+PATHS = {record.id: record.path for record in hf.Context(plugins=[]).plugins()}
+
+
+class Subject(NamedTuple):
+    """`make(n, batch, dtype)` gives a function that takes operands and `context=`, and those."""
+
+    name: str
+    make: Callable
+    dtypes: list[str] = DTYPES
+    least: int = 1
+
+
+def context_with(backend, threads):
+    """The backend gets every call that it accepts, and any call may use the threads."""
+    builder = hf.ContextBuilder(
+        plugins=["operations", "cpu-scalar", "tiles"],
+        cpu_threads=threads,
+        parallel_work_threshold=0,
+    )
+    builder.load_plugin(PATHS["clifford"], fallback=True)
+    if backend != "cpu-scalar":
+        builder.load_plugin(PATHS[backend])
+    if backend.startswith("cpu-simd"):
+        builder.load_plugin(PATHS[backend.replace("cpu-simd", "clifford")])
+    return builder.build()
+
+
+def catalogue():
+    contexts = hf.default_context(), hf.Context(plugins=["operations", "tiles"])
+    return {each.describe(name).id.canonical for each in contexts for name in each.operations()}
+
+
+def arrays_of(result):
+    return [np.asarray(part) for part in (result if isinstance(result, tuple) else (result,))]
+
+
+def bits_of(result):
+    return [array.tobytes() for array in arrays_of(result)]
+
+
+def _stored(array, dtype):
+    if array.dtype.kind == "i":
+        return array
+    return array.astype(
+        _dtypes.numpy_dtype(dtype if np.iscomplexobj(array) else _dtypes.real_of(dtype))
+    )
+
+
+def _of_case(case, dtypes=DTYPES):
+    def make(n, batch, dtype):
+        return case.function, [_stored(x, dtype) for x in case.operands(Samples(n, batch, dtype))]
+
+    return Subject(case.name, make, dtypes, max(case.least, 1))
+
+
+def _call(operation, attributes, *inputs, context, out=None):
+    return _core.call("test", operation, inputs, attributes, out, None, context, None, None, None)
+
+
+def _tiles(name, operands, dtypes=DTYPES, updates=False, **attributes):
+    """If it `updates`, the last operand is what its output holds beforehand."""
+    call = functools.partial(_call, f"tiles.{name}", attributes)
+
+    def update(*arrays, context):
+        inputs, out = arrays[:-1], arrays[-1].copy()
+        bindings = dict(zip(_INPUTS, inputs, strict=False)) | {hf.OperandRole.OUTPUT: out}
+        context.execute(f"tiles.{name}", bindings, attributes=attributes)
+        return out
+
+    return _of_case(Case(f"tiles.{name}", update if updates else call, operands), dtypes)
+
+
+def _clifford(operation):
+    def make(n, batch, dtype):
+        generator = np.random.default_rng(n)
+        signature = algebra._SIGNATURES[1 + n % (len(algebra._SIGNATURES) - 1)]
+        attributes, widths = algebra._request(operation, signature, generator)
+        operands = [generator.uniform(-1, 1, (*batch, width)).astype(dtype) for width in widths]
+        return functools.partial(_call, operation, attributes), operands
+
+    return Subject(operation, make, ["float32", "float64"])
+
+
+def _vectors(s):
+    return [s.vector(), s.vector()]
+
+
+def _matrices(count):
+    return lambda s: [s.matrix() for _ in range(count)]
+
+
+def _rows_to_move(s):
+    return [s.matrix(), np.arange(s.n)[::-1].copy(), s.matrix()]
+
+
+_MORE_CASES = [
+    Case("pinv", hf.pinv, lambda s: [s.invertible(), abs(s.array()) * 1e-6]),
+    Case("principal_eigenvector", hf.principal_eigenvector, lambda s: [s.separated()]),
+    Case("svd", functools.partial(hf.svd, hermitian=True), DEFINITE),
+    Case("svd", functools.partial(hf.svd, hermitian=True, compute_uv=False), DEFINITE),
+]
+_REALS = [dtype for dtype in DTYPES if not dtype.startswith("complex")]
+
+SUBJECTS = [
+    *map(_of_case, CASES + _MORE_CASES),
+    *map(_clifford, algebra._OPERATIONS),
+    _tiles("copy", SQUARE),
+    _tiles("fill", lambda s: [s.array(), s.vector()], updates=True),
+    _tiles("add", _vectors),
+    _tiles("multiply", _vectors),
+    _tiles("minimum", _vectors, _REALS),
+    _tiles("maximum", _vectors, _REALS),
+    _tiles("gather", _rows_to_move, updates=True),
+    _tiles("scatter", _rows_to_move, updates=True, combine=1),
+    _tiles("product", _matrices(2), adjoint_a=1),
+    _tiles("update", _matrices(3), adjoint_b=1, subtract=1),
+    _of_case(
+        Case(
+            "tiles.update_lower",
+            lambda *both, context: np.tril(_call("tiles.update_lower", {}, *both, context=context)),
+            _matrices(2),
+        )
+    ),
+    _tiles("cholesky", DEFINITE),
+    _tiles("solve_panel", lambda s: [s.near_identity(), s.matrix(2, 0)]),
+    _tiles("joint_r", lambda s: [s.matrix(3, 0), s.array(s.n + 3, 2)]),
+    _tiles("columns", lambda s: [s.matrix(0, 2)], first=1, count=2),
+    _tiles("sum_rows", SQUARE),
+    _tiles("sum_matrices", lambda s: [s.array(3, s.n, s.n)]),
+]
