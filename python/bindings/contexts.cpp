@@ -103,6 +103,16 @@ Submitted submit(py::handle self, const std::string& operation, const py::list& 
           inputs + outputs};
 }
 
+using Self = py::detail::value_and_holder&;
+constexpr py::detail::is_new_style_constructor constructor;
+
+/// What py::init does, except that pybind11 registers the instance where a throw would abort.
+template <class T>
+void construct(Self self, T value) {
+  self.value_ptr() = new T(std::move(value));
+  self.type->init_instance(self.inst, nullptr);
+}
+
 }  // namespace
 
 const OperationName& OperationName::intern(const std::string& text) {
@@ -159,7 +169,12 @@ py::dict to_dict(const Explanation& explanation) {
 
 void bind_contexts(py::module_& module) {
   py::class_<ContextBuilder>(module, "Builder")
-      .def(py::init([](const py::dict& options) { return ContextBuilder(parse(options)); }))
+      .def(
+          "__init__",
+          [](Self self, const py::dict& options) {
+            construct(self, ContextBuilder(parse(options)));
+          },
+          constructor)
       .def("reserve", [](ContextBuilder& self, const std::string& id) { self.extension(id); })
       .def("load_plugin", [](ContextBuilder& self, const std::filesystem::path& path,
                              bool fallback) { self.load_plugin(path, fallback); })
@@ -178,12 +193,19 @@ void bind_contexts(py::module_& module) {
     return BoundContext::of(self.ptr()).context;
   };
   py::class_<BoundContext>(module, "Context")
-      .def(py::init(
-          [](ContextBuilder& builder) { return BoundContext{std::move(builder).build()}; }))
-      .def(py::init([](const py::object& original, bool rehearsing, bool recording) {
-        const BoundContext& source = BoundContext::of(original.ptr());
-        return BoundContext{source.context, rehearsing, recording, source.plan};
-      }))
+      .def(
+          "__init__",
+          [](Self self, ContextBuilder& builder) {
+            construct(self, BoundContext{std::move(builder).build()});
+          },
+          constructor)
+      .def(
+          "__init__",
+          [](Self self, const py::object& original, bool rehearsing, bool recording) {
+            const BoundContext& source = BoundContext::of(original.ptr());
+            construct(self, BoundContext{source.context, rehearsing, recording, source.plan});
+          },
+          constructor)
       .def("_threads", [](py::handle self) { return of(self).cpu_threads(); })
       .def("_plugins", [](py::handle self) { return to_list(of(self).plugins()); })
       .def("_describe",

@@ -63,6 +63,7 @@ Execution Submissions::add(std::function<void()> job) {
     try {
       platform::start_worker([queue] { queue->drain(); }).detach();
     } catch (const std::exception& error) {
+      future = {};  // Or the dropped promise would allocate an error for it, in a destructor.
       queue->entries.pop_back();
       fail(ErrorKind::Backend, "cannot start a thread for the submitted call: ", error.what());
     }

@@ -8,7 +8,7 @@ import pytest
 import hyperfold as hf
 from faults.refusals import NEVER, in_a_child, refuse, sweep
 from faults.subjects import EXHAUSTIVE, SUBJECTS, bits_of, context_with
-from hyperfold import tasks
+from hyperfold import clifford, tasks
 from hyperfold.tasks._graph import Graph
 from isolation import isolated
 from support import BACKENDS, random
@@ -16,6 +16,55 @@ from support import BACKENDS, random
 pytestmark = pytest.mark.usefixtures("failing_allocator")
 A = random((70, 70)) + 20 * np.eye(70)
 X, Y, OUT = hf.OperandRole.INPUT_0, hf.OperandRole.INPUT_1, hf.OperandRole.OUTPUT
+
+
+def planning(context):
+    plan = context.plan(hf.expm, A[:5, :5])
+    return plan(A[:5, :5]), plan.to("float32")(A[:5, :5].astype("float32"))
+
+
+def algebra(context):
+    made = clifford.make_algebra(3, 0, 1, dtype="float64", context=context)
+    rotor = made.bivector_exp(A[:, :6])
+    return made.geometric_product(A[:, :16], A[:, 16:32]), rotor
+
+
+def looking_on(context):
+    with context.trace() as trace:
+        inverse = hf.pinv(A[:4, :4], context=context)
+    described = str(context.explain(hf.inv, A)), str(context.describe("hyperfold.inv"))
+    return inverse, np.array([len(list(trace)), *described])
+
+
+def failing(context):
+    messages = []
+    for call in (
+        lambda: hf.inv(np.zeros((2, 3, 3)), context=context),
+        lambda: hf.matmul(A, A[:2], context=context),
+        lambda: hf.partial_trace(A[0], (7, 11), 0, context=context),
+    ):
+        with pytest.raises((hf.LinAlgError, ValueError)) as caught:
+            call()
+        messages.append(str(caught.value))
+    return np.array(messages)
+
+
+def submitting(context):
+    out = np.empty_like(A)
+    try:
+        context.submit("hyperfold.matmul", {X: A, Y: A, OUT: out}).wait()
+    except hf.BackendError as error:
+        if "cannot start a thread" in str(error):  # For want of the memory to describe it.
+            raise MemoryError from error
+        raise
+    return out
+
+
+@pytest.mark.parametrize("action", ["planning", "algebra", "looking_on", "failing", "submitting"])
+@isolated
+def test_the_rest_of_a_context(action):
+    context = hf.Context(cpu_threads=2)
+    assert sweep(lambda: globals()[action](context), 24) > 0
 
 
 @pytest.mark.parametrize("backend", BACKENDS)

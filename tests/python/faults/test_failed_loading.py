@@ -16,6 +16,15 @@ A = np.diag([1.0, 2, 4])
 
 
 @isolated
+def test_building_the_default_context():
+    def build():
+        loaded = [record.id for record in hf.default_context().plugins() if record.loaded]
+        return np.array(loaded), hf.inv(A)
+
+    assert sweep(build, 40) > 0
+
+
+@isolated
 def test_loading_a_plugin_into_a_builder_that_outlives_the_failure():
     builder = hf.ContextBuilder(plugins=["operations"])
     loaded = []
