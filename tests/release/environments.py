@@ -87,5 +87,15 @@ def pytest(
     python: Path, source: Path, *arguments: Word, variables: Variables = NO_VARIABLES
 ) -> str:
     """Runs tests of that source tree, and returns pytest's counts."""
-    command = python, "-m", "pytest", "-q", "-n", "auto", "--durations=15", *arguments
+    command = (
+        python,
+        "-m",
+        "pytest",
+        "-q",
+        "-n",
+        "auto",
+        "--dist=loadfile",
+        "--durations=15",
+        *arguments,
+    )
     return run(*command, cwd=source, variables=variables).splitlines()[-1].partition(" in ")[0]
