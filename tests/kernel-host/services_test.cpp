@@ -189,10 +189,10 @@ TEST_CASE("a nested assessment is written only as far as its size allows") {
   CHECK(answer.known.threads == -7);
 }
 
-TEST_CASE("a scratch formula that overflows asks for more than any memory") {
+TEST_CASE("an unnamed scratch formula that overflows asks for more than any memory") {
   for (const char* space : {"9^999", "9^999*0"}) {
     sdk::Registry registry = linked_plugin();
-    registry.add_kernel<Greedy>("test.greedy", {.name = "greedy", .space = space});
+    registry.add_kernel<Greedy>("test.greedy", {.space = space});
     const Context context = context_with(registry);
     float out = 0;
     CHECK(context.explain(context.operation("test.greedy"), {}, {Tensor(&out, {})}).scratch_bytes ==

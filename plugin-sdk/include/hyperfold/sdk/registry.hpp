@@ -70,6 +70,12 @@ struct Algorithm {
   std::uint32_t precision = HF_PRECISION_NATIVE;
   const char* note = nullptr;
   std::vector<hf_parameter> parameters{};
+
+  bool says_anything() const {
+    return name != nullptr || work != nullptr || space != nullptr || note != nullptr ||
+           stability != HF_STABILITY_UNKNOWN || reduction_order != HF_ORDER_UNKNOWN ||
+           precision != HF_PRECISION_NATIVE || !parameters.empty();
+  }
 };
 
 namespace detail {
@@ -156,13 +162,15 @@ class Registry {
     return kept;
   }
 
-  /// Adds a kernel that is written against the C ABI. Fills in its size, backend, rank and name.
+  /// Adds a kernel that is written against the C ABI. Fills in its size, backend and rank.
   void add_kernel(hf_kernel kernel, const Algorithm& algorithm) {
     kernel.struct_size = sizeof(hf_kernel);
     kernel.backend = backend;
     kernel.rank += rank;
-    kernel.name = algorithm.name;
     if (algorithm.name != nullptr) {
+      kernel.name = algorithm.name;
+    }
+    if (algorithm.says_anything()) {
       const auto& parameters = keep(algorithm.parameters);
       kernel.algorithm = &keep(hf_algorithm{
           sizeof(hf_algorithm), algorithm.stability, algorithm.precision, algorithm.reduction_order,

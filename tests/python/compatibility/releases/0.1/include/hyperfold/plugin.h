@@ -7,12 +7,13 @@
  * Conventions
  *   - A struct that begins with `struct_size` only ever grows at its end. Set that field to the
  *     struct's sizeof and zero whatever you do not use: zero is always the safe default. The host
- *     steps through your tables by that size.
+ *     steps through your tables by that size, and refuses unknown flags and reserved fields.
  *   - hf_view and hf_value are indexed by both sides on every call, so their size is fixed for the
  *     whole major version instead.
  *   - Strings are UTF-8 and end in NUL. All that the descriptor points to stays valid and unchanged
  *     until the process ends. All that the host passes in is valid until the callback returns.
- *   - No exception and no longjmp may leave a callback.
+ *   - No exception and no longjmp may leave a callback. `run` and `prepare` start in the default
+ *     floating-point mode, whatever the caller's is, and must leave it so.
  */
 #ifndef HYPERFOLD_PLUGIN_H
 #define HYPERFOLD_PLUGIN_H
