@@ -203,7 +203,7 @@ Views Dispatch::kernel_views(const Kernel& kernel, unsigned adapted) const {
   return views;
 }
 
-std::vector<RejectedKernel> Dispatch::rejections(bool* over_budget) {
+std::vector<RejectedKernel> Dispatch::rejections(std::vector<RejectedKernel>* over_budget) {
   std::vector<RejectedKernel> rejected;
   for (const Kernel* kernel : operation_.candidates[shape().principal()]) {
     if (kernel == call_.kernel || kernel->compute_dtype != call_.compute_dtype) {
@@ -213,9 +213,6 @@ std::vector<RejectedKernel> Dispatch::rejections(bool* over_budget) {
     unsigned adapted = 0;
     ErrorRecord error;
     const hf_status status = admit(*kernel, needs, adapted, error);
-    if (status == HF_OVER_BUDGET && over_budget != nullptr) {
-      *over_budget = true;
-    }
     std::string reason;
     if (status != HF_OK || call_.kernel == nullptr) {
       reason = message_of(error);
@@ -229,17 +226,22 @@ std::vector<RejectedKernel> Dispatch::rejections(bool* over_budget) {
       reason = concat("its rank is ", needs.rank, " against ", call_.needs.rank);
     }
     rejected.push_back({kernel->plugin->identity.id, kernel->name, reason});
+    if (status == HF_OVER_BUDGET && over_budget != nullptr) {
+      over_budget->push_back(rejected.back());
+    }
   }
   return rejected;
 }
 
 void Dispatch::fail_without_kernel() {
+  std::vector<RejectedKernel> over_budget;
+  const std::vector<RejectedKernel> rejected = rejections(&over_budget);
+  // A nested call's message is cut short, so other refusals must not crowd out the limits.
   std::vector<std::string> reasons;
-  bool over_budget = false;
-  for (const auto& [plugin, kernel, reason] : rejections(&over_budget)) {
+  for (const auto& [plugin, kernel, reason] : over_budget.empty() ? rejected : over_budget) {
     reasons.push_back(concat(plugin, " (", kernel, "): ", reason));
   }
-  if (over_budget) {
+  if (!over_budget.empty()) {
     fail(ErrorKind::ResourceLimit, join(reasons, "; "),
          scope_.parent == nullptr ? concat("; ", budget_remedy) : "");
   }

@@ -149,7 +149,8 @@ class Runtime:
         if isinstance(array, np.ma.MaskedArray) or hasattr(type(array), "todense"):
             raise TypeError("from_array: it was given a masked or sparse array; pass a dense one")
         file, array = NpyFile.behind(array), np.asarray(array)
-        store = self._core.create_store(array.dtype, array.shape, tile_shape=tile_shape, name=name)
+        dtype = dtype_of("from_array", array.dtype)
+        store = self._core.create_store(dtype, array.shape, tile_shape=tile_shape, name=name)
         tiling, origin = store._tiling, corner(whole(array.shape))
         if file is not None:
             store._write(tiling, dict.fromkeys(tiling.indices(), Piece(file, 0, origin)))

@@ -300,6 +300,7 @@ def root(core, tiles, out, **options):
         ("x.partition_by_tiling((2, 2))", ValueError, "an extent for each axis"),
         ("x.partition_by_tiling(0)", ValueError, "extents of 1 or more"),
         ("core.create_store('int8', 3)", TypeError, "the dtype is int8"),
+        ("runtime.from_array(np.ones(3, 'int8'))", TypeError, "from_array: the dtype is int8"),
         ("core.create_store(float, (10**9, 10**9))", ValueError, "tiles; expected at most"),
         ("core.tree_reduce('hyperfold.sum', x, radix=1)", ValueError, "radix is 1; expected 2"),
         ("core.tree_reduce('hyperfold.add', x)", ValueError, "has 2 inputs"),
