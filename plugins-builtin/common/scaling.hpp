@@ -21,7 +21,7 @@ template <class T>
 struct SafeScale {
   static void run(const Call&, Conjugable<T> a, Real<T>& out) {
     Real<T> largest = 0;
-    for (Index i = 0; i < a.rows(); ++i) {
+    for (Index i = 0; i < a.rows() && a.columns() > 0; ++i) {
       for (Index j = 0; j < a.columns(); ++j) {
         largest = std::max(largest, largest_part(a.stored(i, j)));
       }

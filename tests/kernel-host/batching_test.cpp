@@ -142,3 +142,13 @@ TEST_CASE("malformed calls are refused before any kernel runs") {
               [&] { Context().execute(context.operation("test.quotient"), {x, x}, {out}); });
   CHECK(Quotient::counts.empty());
 }
+
+TEST_CASE("strides that reach beyond any memory are refused, even where there is no element") {
+  const Context context;
+  const float x = 0;
+  for (const Index columns : {0, 2}) {
+    const Tensor wild(&x, {2, 2, 2, columns}, {INT64_MAX, INT64_MIN, 2, 1});
+    check_error(ErrorKind::Value, "beyond any memory",
+                [&] { context.explain(context.operation("hyperfold.adjoint"), {wild}); });
+  }
+}

@@ -11,6 +11,9 @@ void check_sample_works(const Context& context) {
   float y[] = {0, 0};
   context.execute("sample.negate", {Tensor(x, {2})}, {Tensor(y, {2})});
   CHECK(y[1] == -2);
+  // Its contract is implied, so only the kernel can refuse, even with nothing to write.
+  check_error(ErrorKind::Value, "the lengths differ",
+              [&] { context.execute("sample.negate", {Tensor(x, {2})}, {Tensor(y, {0})}); });
 }
 
 }  // namespace

@@ -19,7 +19,7 @@ bool has_possible_strides(const Tensor& tensor) {
   double reach = 0;
   for (std::size_t axis = 0; axis < tensor.rank(); ++axis) {
     reach += std::abs(static_cast<double>(tensor.strides[axis])) *
-             static_cast<double>(tensor.shape[axis] - 1);
+             static_cast<double>(std::max<Index>(tensor.shape[axis] - 1, 0));
   }
   return reach <= static_cast<double>(max_elements);
 }
@@ -67,12 +67,14 @@ void check_tensor(const Tensor& tensor, std::string_view name, bool needs_data) 
     fail(ErrorKind::Value, name, " has ", tensor.rank(), " extents but ", tensor.strides.size(),
          " strides");
   }
-  if (checked_size(tensor.shape, name) == 0) {
-    return;
-  }
+  const Index size = checked_size(tensor.shape, name);
+  // An empty operand's strides count too: the host still steps over its batch.
   if (!has_possible_strides(tensor)) [[unlikely]] {
     fail(ErrorKind::Value, name, " has shape ", tuple_text(tensor.shape), " and strides ",
          tuple_text(tensor.strides), ", which reach beyond any memory");
+  }
+  if (size == 0) {
+    return;
   }
   if (tensor.data == nullptr && needs_data) [[unlikely]] {
     fail(ErrorKind::Value, name, " has elements but no data");

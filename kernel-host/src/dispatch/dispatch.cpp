@@ -32,8 +32,8 @@ std::string place_name(int device) {
 
 /// The batch that has to be visited. With nothing to write, items matter only in that they may
 /// fail, so one stands for all that read the same values. Such a batch takes no memory, and may be
-/// of any size. If none can fail the batch gains an empty axis, since a kernel could spend years on
-/// the 2⁵⁷ rows of a matrix that has no columns.
+/// of any size. If none can fail the batch is empty, since a kernel could spend years on the 2⁵⁷
+/// rows of a matrix that has no columns. Under an implied contract the kernel checks the shapes.
 Shape batch_to_visit(const CallShape& shape) {
   Shape batch = shape.batch_shape();
   const std::span<const hf_view> views(shape.views());
@@ -42,10 +42,10 @@ Shape batch_to_visit(const CallShape& shape) {
   if (inputs == views.size() || !std::ranges::all_of(views.subspan(inputs), is_empty)) [[likely]] {
     return batch;
   }
-  if (std::ranges::all_of(views, is_empty) ||
-      !(shape.contract().can_fail || shape.contract().reads_outputs)) {
-    batch.push_back(0);
-    return batch;
+  if (const Contract& contract = shape.contract();
+      !contract.implied &&
+      (std::ranges::all_of(views, is_empty) || !(contract.can_fail || contract.reads_outputs))) {
+    return {0};
   }
   for (std::size_t axis = 0; axis < batch.size(); ++axis) {
     bool varies = false;

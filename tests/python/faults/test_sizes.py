@@ -135,6 +135,8 @@ def test_a_matrix_with_no_elements_takes_no_time(backend):
         assert hf.svd(a, False, context=context).U.shape == (len(a), 0)
         assert hf.matmul(a, ones(a.shape[1], 0), context=context).shape == (len(a), 0)
         assert hf.norm(a, 2, context=context) == 0
+    assert hf.lstsq(ones(n, 0), ones(n, 0), context=context).rank == 0
+    assert hf.sqrt(ones(*[1] * (31 if np.__version__ < "2" else 63), 0), context=context).size == 0
 
 
 def spread(array, axis):
