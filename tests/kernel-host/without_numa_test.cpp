@@ -1,4 +1,5 @@
-// A program with its own copy of two host sources, compiled as HYPERFOLD_ENABLE_NUMA=OFF does.
+// A program with its own copy of a few host sources, compiled as HYPERFOLD_ENABLE_NUMA=OFF does.
+#include "platform/folders.cpp"        // NOLINT(bugprone-suspicious-include)
 #include "platform/numa.cpp"           // NOLINT(bugprone-suspicious-include)
 #include "scheduling/host_buffer.cpp"  // NOLINT(bugprone-suspicious-include)
 #include "support.hpp"
