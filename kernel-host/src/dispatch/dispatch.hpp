@@ -130,7 +130,8 @@ class Dispatch {
                      std::uint32_t flags = 0);
   hf_status find_adaptations(const Kernel& kernel, unsigned& adapted, hf_error& error) const;
   Views kernel_views(const Kernel& kernel, unsigned adapted) const;
-  /// Every kernel but the chosen one, if any. `over_budget` gets those that the limits rule out.
+  /// Every kernel but the chosen one, if any. Those that the limits rule out go to `over_budget`
+  /// instead, if that is given.
   std::vector<RejectedKernel> rejections(std::vector<RejectedKernel>* over_budget = nullptr);
   [[noreturn]] void fail_without_kernel();
 

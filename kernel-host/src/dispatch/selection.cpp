@@ -225,21 +225,21 @@ std::vector<RejectedKernel> Dispatch::rejections(std::vector<RejectedKernel>* ov
     } else {
       reason = concat("its rank is ", needs.rank, " against ", call_.needs.rank);
     }
-    rejected.push_back({kernel->plugin->identity.id, kernel->name, reason});
-    if (status == HF_OVER_BUDGET && over_budget != nullptr) {
-      over_budget->push_back(rejected.back());
-    }
+    auto& list = status == HF_OVER_BUDGET && over_budget != nullptr ? *over_budget : rejected;
+    list.push_back({kernel->plugin->identity.id, kernel->name, reason});
   }
   return rejected;
 }
 
 void Dispatch::fail_without_kernel() {
   std::vector<RejectedKernel> over_budget;
-  const std::vector<RejectedKernel> rejected = rejections(&over_budget);
-  // A nested call's message is cut short, so other refusals must not crowd out the limits.
+  const std::vector<RejectedKernel> others = rejections(&over_budget);
+  // The limits come first, since a nested call's message is cut short.
   std::vector<std::string> reasons;
-  for (const auto& [plugin, kernel, reason] : over_budget.empty() ? rejected : over_budget) {
-    reasons.push_back(concat(plugin, " (", kernel, "): ", reason));
+  for (const auto& list : {over_budget, others}) {
+    for (const auto& [plugin, kernel, reason] : list) {
+      reasons.push_back(concat(plugin, " (", kernel, "): ", reason));
+    }
   }
   if (!over_budget.empty()) {
     fail(ErrorKind::ResourceLimit, join(reasons, "; "),
