@@ -184,6 +184,7 @@ void bind_contexts(py::module_& module) {
 
   py::class_<Submitted>(module, "Execution")
       .def("done", &Submitted::done)
+      .def("settle", &Submitted::settle)
       .def("wait", &Submitted::wait);
 
   module.def("trace_clock", [] { return Index{detail::Clock::now().time_since_epoch().count()}; });

@@ -50,10 +50,14 @@ Submitted::~Submitted() {
 }
 
 void Submitted::wait() const {
+  settle();
+  execution_.wait();
+}
+
+void Submitted::settle() const {
   if (!finish()) {
     throw py::error_already_set();
   }
-  execution_.wait();
 }
 
 bool Submitted::finish() const noexcept {

@@ -18,6 +18,8 @@ class Submitted {
 
   bool done() const { return execution_.done(); }
   void wait() const;
+  /// The same, but leaves the call's own error to its owner.
+  void settle() const;
 
  private:
   /// Returns once the call has ended; false, with Python's error set, if a signal ended it.

@@ -44,7 +44,7 @@ def _warn_of_lost_plugins(records: list[dict[str, Any]]) -> None:
             consequence = ""
         elif record["missing_cpu_features"] and record["folder"] not in served:
             served.add(record["folder"])
-            consequence = "; its operations run on cpu-scalar, which is much slower"
+            consequence = "; its operations run on much slower kernels"
         else:
             continue
         warnings.warn(
@@ -87,8 +87,11 @@ class ContextBuilder:
         if "\0" in os.fsdecode(path):
             raise ValueError(f"load_plugin: path is {path!r}; expected one with no NUL in it")
         self._open().load_plugin(os.fspath(path), bool(fallback))
-        given = (each for each in self._open().plugins() if each["path"] and not each["folder"])
-        _loaded_from.update((each["id"], each["path"]) for each in given)
+        try:
+            given = (each for each in self._open().plugins() if each["path"] and not each["folder"])
+            _loaded_from.update((each["id"], each["path"]) for each in given)
+        except MemoryError:
+            pass  # It has been loaded, and this only helps pickles to find it after a move.
         return self
 
     def extension(self, id: str) -> ExtensionRegistrar:

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import contextlib
 from collections.abc import Callable
 from typing import Any
 
@@ -10,7 +9,6 @@ import numpy as np
 
 from hyperfold import _dtypes
 from hyperfold._core import View
-from hyperfold._errors import HyperfoldError
 from hyperfold._pickles import Reduced, State, stored
 from hyperfold._public import public
 
@@ -35,8 +33,7 @@ class DeviceArray:
     def _settle(self) -> None:
         """Waits for the submission that writes it, if any. An error is that one's to raise."""
         if (execution := self._writer()) is not None:
-            with contextlib.suppress(HyperfoldError):
-                execution.wait()
+            execution._settle()
 
     @property
     def shape(self) -> tuple[int, ...]:

@@ -207,7 +207,7 @@ def test_a_cpu_without_vector_instructions_runs_and_is_told():
     )
     result = run_python("-c", script, HYPERFOLD_DISABLE_CPU_FEATURES="avx2,neon")
     assert result.stdout == "cpu-scalar 3.0\n"
-    assert result.stderr.count("its operations run on cpu-scalar") == 1
+    assert result.stderr.count("its operations run on much slower kernels") == 1
 
 
 def test_lacking_only_the_widest_instructions_is_not_worth_a_warning():

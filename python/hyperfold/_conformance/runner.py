@@ -18,7 +18,7 @@ from hyperfold._conformance.algebra import algebra_trials
 from hyperfold._conformance.cases import CASES, Case
 from hyperfold._conformance.on_device import on_device
 from hyperfold._conformance.own_operations import trials
-from hyperfold._conformance.samples import LAYOUTS, Array, Samples, can_sample, in_layout
+from hyperfold._conformance.samples import LAYOUTS, Array, Samples, can_sample, in_layout, stored_as
 from hyperfold._tables import table
 
 # From nothing up, and to each side of the usual vector widths and block sizes.
@@ -53,12 +53,6 @@ class Report:
         return "\n".join(
             [*lines, f"{self.plugin}: {self.calls} checks, {len(self.failures)} failures"]
         )
-
-
-def _stored(array: Array, dtype: str) -> Array:
-    return array.astype(
-        _dtypes.numpy_dtype(dtype if np.iscomplexobj(array) else _dtypes.real_of(dtype))
-    )
 
 
 def _widened(array: Any) -> Array:
@@ -109,7 +103,7 @@ class _Run:
             stack = [(3,), (2, 1, 2), (37,)][turn % 3] if n < 10 else (2,)
             for batch, layout in ((), LAYOUTS[turn % 2]), (stack, LAYOUTS[(turn + 1) % 4]):
                 operands = [
-                    in_layout(_stored(x, dtype), layout)
+                    in_layout(stored_as(x, dtype), layout)
                     for x in case.operands(Samples(n, batch, dtype))
                 ]
                 self._attempt(
@@ -183,7 +177,7 @@ class _Run:
             yield "its results on 1 and 3 threads are not bit-identical"
 
     def _failure_faults(self, case: Case, dtype: str) -> Iterator[str]:
-        operands = [_stored(operand, dtype) for operand in case.operands(Samples(9, (3,), dtype))]
+        operands = [stored_as(operand, dtype) for operand in case.operands(Samples(9, (3,), dtype))]
         operands[0][1] = case.fails_on
         try:
             self._subject(case)(*operands, context=self._context)

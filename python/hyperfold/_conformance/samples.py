@@ -22,6 +22,15 @@ def can_sample(dtype: str) -> bool:
     return True
 
 
+def stored_as(array: Array, dtype: str) -> Array:
+    """In that dtype's precision. A real array stays real, and indices stay as they are."""
+    if array.dtype.kind == "i":
+        return array
+    return array.astype(
+        _dtypes.numpy_dtype(dtype if np.iscomplexobj(array) else _dtypes.real_of(dtype))
+    )
+
+
 def adjoint(a: Array) -> Array:
     return np.swapaxes(a, -1, -2).conj()
 

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import contextlib
 import difflib
 import weakref
 from collections.abc import Iterable, Mapping
@@ -71,8 +70,7 @@ class Catalogue:
         # A callback runs here and now, so it must wait its turn. Earlier errors are their owners'.
         for reference in self._running.copy():
             if (earlier := reference()) is not None:
-                with contextlib.suppress(Exception):
-                    earlier.wait()
+                earlier._settle()
         run = operation.prepare(context, call)
         try:
             run()

@@ -37,6 +37,11 @@ class Execution:
             raise self._error
         return self._call.result()
 
+    def _settle(self) -> None:
+        """Waits, and raises only what a signal handler does."""
+        if self._native is not None:
+            self._native.settle()
+
     def __repr__(self) -> str:
         return (
             f"<hyperfold.Execution of {self._call.label}, {'done' if self.done() else 'running'}>"

@@ -20,7 +20,7 @@ def refuse(what, first=0, end=0):
     return function(first, end)
 
 
-def in_a_child(body):
+def answer_of_a_child(body):
     """What `body` returns, or a string that says how it failed."""
     reader, writer = os.pipe()
     if (child := os.fork()) == 0:
@@ -69,14 +69,16 @@ def sweep(action, most, after_refusal=lambda: None):
         assert bits_of(action()) == expected
         return result is None
 
-    surveyed = in_a_child(survey)
+    surveyed = answer_of_a_child(survey)
     assert not isinstance(surveyed, str), surveyed
     firsts, expected = surveyed
     chosen = np.random.default_rng(0).permutation(np.sort(firsts)).tolist()
     windows = [(n, NEVER if turn % 2 else n + 1) for turn, n in enumerate(chosen[:most])]
+    # The last places come after whatever the action commits.
+    windows += [(n, n + 1) for n in sorted(chosen)[-3:]]
     if EXHAUSTIVE:
         windows = [(n, end) for n in chosen for end in (n + 1, NEVER)]
-    outcomes = {window: in_a_child(lambda w=window: attempt(*w)) for window in windows}
+    outcomes = {window: answer_of_a_child(lambda w=window: attempt(*w)) for window in windows}
     faults = [f"{window}: {o}" for window, o in outcomes.items() if isinstance(o, str)]
     assert not faults, "\n".join(faults[:5])
     return sum(outcomes.values())

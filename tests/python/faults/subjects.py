@@ -8,10 +8,10 @@ from typing import NamedTuple
 import numpy as np
 
 import hyperfold as hf
-from hyperfold import _core, _dtypes
+from hyperfold import _core
 from hyperfold._conformance import algebra
 from hyperfold._conformance.cases import CASES, DEFINITE, SQUARE, Case
-from hyperfold._conformance.samples import Samples
+from hyperfold._conformance.samples import Samples, stored_as
 
 # The tests take dtypes, sizes and layouts in turns. With this set they try every combination.
 EXHAUSTIVE = bool(os.environ.get("HYPERFOLD_TEST_EXHAUSTIVELY"))
@@ -57,17 +57,9 @@ def bits_of(result):
     return [array.tobytes() for array in arrays_of(result)]
 
 
-def _stored(array, dtype):
-    if array.dtype.kind == "i":
-        return array
-    return array.astype(
-        _dtypes.numpy_dtype(dtype if np.iscomplexobj(array) else _dtypes.real_of(dtype))
-    )
-
-
 def _of_case(case, dtypes=DTYPES):
     def make(n, batch, dtype):
-        return case.function, [_stored(x, dtype) for x in case.operands(Samples(n, batch, dtype))]
+        return case.function, [stored_as(x, dtype) for x in case.operands(Samples(n, batch, dtype))]
 
     return Subject(case.name, make, dtypes, max(case.least, 1))
 

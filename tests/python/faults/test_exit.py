@@ -37,10 +37,13 @@ def test_while_they_use_everything():
 @isolated
 def test_while_they_are_in_calls_that_would_not_end():
     context, (a, b) = hf.Context(cpu_threads=2), workloads.endless_product()
-    bindings = workloads.product_bindings(a, b, np.empty((100, 100)))
+    outs = np.full((2, 100, 100), -7.0)
+    bindings = workloads.product_bindings(a, b, outs[0])
     execution = context.submit("hyperfold.matmul", bindings)
-    for function in execution.wait, lambda: hf.matmul(a, b, context=context):
+    for function in execution.wait, lambda: hf.matmul(a, b, out=outs[1], context=context):
         threading.Thread(target=function, daemon=True).start()
+    while any((out == -7).all() for out in outs):
+        time.sleep(0.01)
     linger_at_exit()
 
 

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 import hyperfold as hf
-from faults.refusals import NEVER, in_a_child, refuse, sweep
+from faults.refusals import NEVER, answer_of_a_child, refuse, sweep
 from faults.subjects import EXHAUSTIVE, SUBJECTS, bits_of, context_with
 from hyperfold import clifford, tasks
 from hyperfold.tasks._graph import Graph
@@ -111,7 +111,9 @@ def test_blis_and_libflame_start_and_finish_on_their_reserve(backend):
         finally:
             refuse("allocations")
 
-    product, refused = next(filter(None, (in_a_child(lambda n=n: multiply(n)) for n in range(99))))
+    product, refused = next(
+        filter(None, (answer_of_a_child(lambda n=n: multiply(n)) for n in range(99)))
+    )
     assert refused > 100
     assert product == bits_of(hf.matmul(a, a, context=context))
 

@@ -171,6 +171,22 @@ def test_a_wait_cancels_the_contexts_unfinished_submissions():
 
 
 @isolated
+def test_so_does_a_python_kernel_that_waits_its_turn():
+    context, out = workloads.build(cpu_threads=1), np.empty((100, 100))
+    execution = submit_endless_work(context, out)
+
+    def time_out(*_):
+        raise TimeoutError
+
+    signal.signal(signal.SIGPROF, time_out)
+    with pytest.raises(TimeoutError):  # noqa: PT012
+        signal.setitimer(signal.ITIMER_PROF, 0.2)
+        workloads.call_back(context)
+    with pytest.raises(hf.BackendError, match="interrupted"):
+        execution.wait()
+
+
+@isolated
 def test_so_does_the_wait_of_a_dropped_execution():
     context, out = hf.Context(cpu_threads=2), np.empty((100, 100))
     execution = submit_endless_work(context, out)
@@ -184,21 +200,26 @@ def test_so_does_the_wait_of_a_dropped_execution():
 def test_a_wait_for_tasks_abandons_those_that_have_not_begun():
     import task_libraries
 
-    begun, release = [], threading.Event()
+    begun, launched, release = [], threading.Event(), threading.Event()
 
     def spin(tile):
         begun.append(tile)
-        while not release.is_set():
-            pass
+        launched.wait()
+        os.kill(os.getpid(), signal.SIGINT)
+        release.wait()
 
-    with interrupted(), hf.tasks.Runtime(context=hf.Context(cpu_threads=1)) as runtime:
+    signal.signal(signal.SIGINT, signal.default_int_handler)
+    context = hf.Context(cpu_threads=1)
+    with pytest.raises(KeyboardInterrupt), hf.tasks.Runtime(context=context) as runtime:  # noqa: PT012
         library = runtime.register_library(task_libraries.python_library(callback=spin))
         ones = runtime.from_array(np.ones(8), tile_shape=1)
-        task_libraries.mapped(library, task_libraries.CALLBACK, ones).to_array()
+        result = task_libraries.mapped(library, task_libraries.CALLBACK, ones)
+        launched.set()
+        result.to_array()
     release.set()
     while threading.active_count() > 1:
         time.sleep(0.01)
-    assert len(begun) <= 1
+    assert len(begun) == 1
 
 
 @isolated

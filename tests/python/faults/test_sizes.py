@@ -1,7 +1,9 @@
 """What no memory can hold is refused, and nothing that it can hold is counted in 32 bits."""
 
+import ctypes
 import itertools
 import mmap
+import os
 import resource
 import warnings
 from pathlib import Path
@@ -16,7 +18,7 @@ from hyperfold import clifford, tasks
 from isolation import assert_a_call_is_right, isolated
 from support import BACKENDS, assert_close
 
-MAP_NORESERVE = 0x4000
+MAP_FIXED, MAP_NORESERVE = 0x10, 0x4000
 # A count that is small once it is cut to 32 bits.
 LONG = 2**32 + 3
 
@@ -178,6 +180,34 @@ def test_extents_and_batches_beyond_32_bits():
     # With nothing to write, a batch takes no memory.
     assert hf.matmul(ones(LONG, 0, 2), ones(2, 2)).shape == (LONG, 0, 2)
     assert hf.matmul(ones(0, LONG), ones(LONG, 0)).shape == (0, 0)
+
+
+@isolated(OPENBLAS_NUM_THREADS="1")
+def test_a_result_of_more_than_2_to_the_31_elements():
+    """Its 4 GiB are one piece of memory, mapped over and over, and then a piece of its own."""
+    piece, pieces = 1 << 22, 1024
+    pages = mmap.mmap(-1, (pieces + 1) * piece, mmap.MAP_PRIVATE | MAP_NORESERVE)
+    out = np.frombuffer(pages, np.float16)
+    signature = (
+        ctypes.c_void_p,
+        ctypes.c_void_p,
+        ctypes.c_size_t,
+        *[ctypes.c_int] * 3,
+        ctypes.c_long,
+    )
+    map_again = ctypes.CFUNCTYPE(*signature)(("mmap", ctypes.CDLL(None)))
+    shared = os.memfd_create("piece")
+    os.ftruncate(shared, piece)
+    for address in range(out.ctypes.data, out.ctypes.data + pieces * piece, piece):
+        access = mmap.PROT_READ | mmap.PROT_WRITE
+        assert map_again(address, piece, access, mmap.MAP_SHARED | MAP_FIXED, shared, 0) == address
+    assert out.size > 2**31
+    hf.add(ones(out.size, dtype="float16"), 2, out=out)
+    assert (out[: piece // 2] == 3).all()
+    assert (out[2**31 :] == 3).all()
+    out[: piece // 2] = out[2**31 :] = 0
+    out[-1] = 5
+    assert hf.sum(out) == 5
 
 
 @pytest.mark.parametrize("backend", [name for name in BACKENDS if name == "cpu-flame"])
