@@ -39,6 +39,7 @@ hyperfold_add_tests(integration
   kernel-host/extension
   kernel-host/host_arrays
   kernel-host/loading
+  kernel-host/mistakes
   kernel-host/plan
   kernel-host/recent_call
   kernel-host/selection

@@ -137,6 +137,18 @@ CONVERTER = (
     "plugin.converters = &converter; plugin.converter_count = 1;"
 )
 ALGORITHM = "static hf_algorithm algorithm = {sizeof algorithm}; kernels[1].algorithm = &algorithm;"
+ATTRIBUTES = (
+    "static hf_attribute attributes[17]; contracts[0].attributes = attributes;"
+    'for (int i = 0; i < 17; ++i) attributes[i] = (hf_attribute){sizeof(hf_attribute), 0, "p"};'
+)
+REQUIREMENT = (
+    "static hf_requirement requirement = {sizeof requirement, .operands = 1};"
+    "contracts[0].requirements = &requirement; contracts[0].requirement_count = 1;"
+)
+PARAMETER = (
+    'static hf_parameter parameter = {sizeof parameter, .name = "p"};'
+    "algorithm.parameters = &parameter; algorithm.parameter_count = 1;"
+)
 
 FAULTS = {
     "return NULL": "its entry function returned null",
@@ -167,6 +179,18 @@ FAULTS = {
     "plugin.import_count = 1": "the table of imports is null",
     "kernels[1].operation = NULL": "is malformed",
     "licensed = 0": "its create callback failed: the licence server is down",
+    # Values that mean nothing.
+    'plugin.owned_namespace = "a..b"': "expected identifiers joined by dots",
+    CONTRACTS + "operands[0].dtype_rule = 99": "unknown kind, access or dtype rule",
+    CONTRACTS + 'operands[0].axes = "a,b,c,d,e"': "expected up to 4 names",
+    CONTRACTS + ATTRIBUTES + "contracts[0].attribute_count = 17": "has 17 attributes",
+    CONTRACTS + ATTRIBUTES + "contracts[0].attribute_count = 2": "needs a name of its own",
+    CONTRACTS + REQUIREMENT + "requirement.operands = 4": "a requirement with an unknown",
+    CONVERTER + "converter.target_dtype = 0": "unknown dtype or location",
+    CONVERTER + "converter.target_location = HF_CUDA_DEVICE": "between the host and a device",
+    ALGORITHM + "algorithm.stability = 99": "unknown stability",
+    ALGORITHM + PARAMETER + "parameter.name = NULL": "a parameter without a name",
+    "kernels[1].flags = HF_TAKES_OUTER_AXES": "takes outer axes, which needs",
     # Bits that a later ABI may use.
     "kernels[1].flags = 8": "a kernel sets an unknown flag",
     "kernels[1].reserved = 1": "a kernel sets a reserved field",
@@ -199,7 +223,9 @@ def test_a_faulty_descriptor_is_refused(tmp_path, assert_both_refused, fault):
 
 
 def test_the_faults_start_from_sound_tables(tmp_path):
-    manifest = build(tmp_path, f"-DFAULT={CONTRACTS}{CONVERTER}{ALGORITHM}")
+    manifest = build(
+        tmp_path, f"-DFAULT={CONTRACTS}{CONVERTER}{ALGORITHM}{ATTRIBUTES}{REQUIREMENT}{PARAMETER}"
+    )
     assert_negates(new_builder().load_plugin(manifest).build())
 
 

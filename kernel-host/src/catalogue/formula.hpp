@@ -38,7 +38,6 @@ class Formula {
   /// Throws if `text` is malformed or uses a name that the contract lacks.
   Formula(std::string_view text, const Contract& contract);
 
-  bool known() const { return !steps_.empty(); }
   const std::vector<Step>& steps() const { return steps_; }
   /// Zero if unknown.
   double evaluate(const hf_view* views, const hf_value* attributes) const;

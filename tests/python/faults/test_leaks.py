@@ -17,7 +17,11 @@ import workloads
 from isolation import isolated
 
 # malloc counts what its per-thread caches hold as in use, and each arena has some overhead.
-isolated = isolated(GLIBC_TUNABLES="glibc.malloc.tcache_count=0:glibc.malloc.arena_max=1")
+# coverage.py must stay out too, since it keeps a record for every thread that has ever run.
+isolated = isolated(
+    GLIBC_TUNABLES="glibc.malloc.tcache_count=0:glibc.malloc.arena_max=1",
+    COVERAGE_PROCESS_CONFIG="",
+)
 
 X = np.eye(4) + 1
 

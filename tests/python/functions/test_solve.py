@@ -137,3 +137,16 @@ def test_damaged_pivots_are_refused(context):
     factor.pivots[1] = 3
     with pytest.raises(ValueError, match="pivot 1 is 3; expected a row from 0 to 2"):
         factor.solve(np.ones(3))
+
+
+def test_the_condition_of_an_empty_matrix_or_a_nan(context):
+    for factor in hf.lu_factor, hf.cho_factor:
+        assert factor(np.zeros((0, 0)), context=context).rcond() == 1
+    assert np.isnan(hf.lu_factor(np.array([[np.nan]]), context=context).rcond())
+
+
+def test_an_infinite_determinant_keeps_its_sign(context):
+    for n in 2, 40:
+        a = np.eye(n)
+        a[-1, -1] = -np.inf
+        assert tuple(hf.slogdet(a, context=context)) == (-1, np.inf)
