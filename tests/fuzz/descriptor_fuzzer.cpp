@@ -88,7 +88,8 @@ void call(Choices& choose, const Context& context, const OperationId& id) {
     }
   });
   const auto execute = [&] { context.execute(operation, inputs, outputs, options); };
-  require(succeeds(execute) == succeeds(execute), "a repeated call ended differently");
+  const bool succeeded = succeeds(execute);
+  require(succeeds(execute) == succeeded, "a repeated call ended differently");
   succeeds([&] { context.plan(operation, inputs, outputs, options).execute(inputs, outputs); });
 
   for (Tensor& tensor : inputs) {

@@ -1,5 +1,6 @@
 #include "catalogue/kernel.hpp"
 
+#include "catalogue/plugin.hpp"
 #include "catalogue/table.hpp"
 #include "error_record.hpp"
 
