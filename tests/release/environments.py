@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import functools
 import os
+import shlex
 import shutil
 import sys
 import sysconfig
@@ -74,6 +75,11 @@ def with_everything(name: str) -> Path:
     """A Python that sees the development packages, behind whatever is installed in it."""
     python = _create(name, sys.executable)
     (site_packages(python) / "development.pth").write_text(sysconfig.get_path("platlib"))
+    # The manual's shell commands expect these beside the Python.
+    for tool in "pip", "dask":
+        launcher = python.with_name(tool)
+        launcher.write_text(f'#!/bin/sh\nexec {shlex.quote(str(python))} -m {tool} "$@"\n')
+        launcher.chmod(0o755)
     return python
 
 
