@@ -3,8 +3,8 @@
 import ctypes
 import itertools
 import mmap
-import os
 import resource
+import tempfile
 import warnings
 from pathlib import Path
 
@@ -196,11 +196,11 @@ def test_a_result_of_more_than_2_to_the_31_elements():
         ctypes.c_long,
     )
     map_again = ctypes.CFUNCTYPE(*signature)(("mmap", ctypes.CDLL(None)))
-    shared = os.memfd_create("piece")
-    os.ftruncate(shared, piece)
-    for address in range(out.ctypes.data, out.ctypes.data + pieces * piece, piece):
-        access = mmap.PROT_READ | mmap.PROT_WRITE
-        assert map_again(address, piece, access, mmap.MAP_SHARED | MAP_FIXED, shared, 0) == address
+    access, flags = mmap.PROT_READ | mmap.PROT_WRITE, mmap.MAP_SHARED | MAP_FIXED
+    with tempfile.TemporaryFile() as shared:
+        shared.truncate(piece)
+        for address in range(out.ctypes.data, out.ctypes.data + pieces * piece, piece):
+            assert map_again(address, piece, access, flags, shared.fileno(), 0) == address
     assert out.size > 2**31
     hf.add(ones(out.size, dtype="float16"), 2, out=out)
     assert (out[: piece // 2] == 3).all()
