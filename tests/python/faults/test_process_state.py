@@ -1,6 +1,7 @@
 """Importing and calling change nothing that belongs to the process."""
 
 import ctypes
+import itertools
 import os
 import platform
 import signal
@@ -160,9 +161,10 @@ assert sys.float_info.min / 2 > 0
 
 
 @pytest.mark.parametrize(
-    "order", ["hyperfold scipy.linalg torch", "torch scipy.linalg numpy hyperfold"]
+    "order", list(itertools.permutations(["hyperfold", "scipy.linalg", "torch"])), ids=" ".join
 )
 def test_it_can_be_imported_before_or_after_the_other_libraries(order):
-    command = [sys.executable, "-c", IN_ORDER, *order.split()]
+    """Each of them brings NumPy in."""
+    command = [sys.executable, "-c", IN_ORDER, *order]
     result = subprocess.run(command, capture_output=True, text=True, timeout=300, check=False)
     assert (result.returncode, result.stdout, result.stderr) == (0, "", "")
