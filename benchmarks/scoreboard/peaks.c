@@ -2,8 +2,8 @@
 #include <stddef.h>
 
 // Twelve independent sums cover the latency of two multiply-add units, and fit 16 registers.
-#define MULTIPLY_ADDS(name, bytes)                                             \
-  static double name(long steps) {                                             \
+#define MULTIPLY_ADDS(bytes)                                                   \
+  do {                                                                         \
     typedef double Vector __attribute__((vector_size(bytes)));                 \
     volatile double seed = 0.5;                                                \
     const Vector factor = (Vector){0} + seed;                                  \
@@ -22,16 +22,17 @@
       }                                                                        \
     }                                                                          \
     return 2.0 * 12 * (double)steps * (double)sizeof(Vector) / sizeof(double); \
-  }
+  } while (0)
+
+static double with_16_bytes(long steps) { MULTIPLY_ADDS(16); }
 
 #if defined(__x86_64__)
-__attribute__((target("avx512f"))) MULTIPLY_ADDS(with_avx512, 64)
-    __attribute__((target("avx2,fma"))) MULTIPLY_ADDS(with_avx2, 32)
+__attribute__((target("avx2,fma"))) static double with_avx2(long steps) { MULTIPLY_ADDS(32); }
+__attribute__((target("avx512f"))) static double with_avx512(long steps) { MULTIPLY_ADDS(64); }
 #endif
-        MULTIPLY_ADDS(with_16_bytes, 16)
 
-    /// Returns the number of float64 operations that it did.
-    double multiply_adds(long steps, int hold_to_avx2) {
+/// Returns the number of float64 operations that it did.
+double multiply_adds(long steps, int hold_to_avx2) {
 #if defined(__x86_64__)
   if (!hold_to_avx2 && __builtin_cpu_supports("avx512f")) {
     return with_avx512(steps);

@@ -14,6 +14,8 @@ from typing import Any
 
 from scoreboard.rows import Row
 
+#: Where these are set for an old OpenBLAS's sake, they keep NumPy from its best kernels.
+STALE_VARIABLES = ("OPENBLAS_CORETYPE", "OPENBLAS_L2_SIZE")
 _THREAD_VARIABLES = (
     "HYPERFOLD_NUM_THREADS",
     "OPENBLAS_NUM_THREADS",
@@ -31,9 +33,7 @@ _HELD_TO_AVX2 = {
 
 
 def environment_for(library: str, threads: int, avx2: bool) -> dict[str, str]:
-    # Where these are set for an old OpenBLAS's sake, they keep NumPy from its best kernels.
-    stale = ("OPENBLAS_CORETYPE", "OPENBLAS_L2_SIZE")
-    environment = {name: value for name, value in os.environ.items() if name not in stale}
+    environment = {name: value for name, value in os.environ.items() if name not in STALE_VARIABLES}
     environment |= dict.fromkeys(_THREAD_VARIABLES, str(threads))
     if library == "hyperfold":
         environment["OPENBLAS_NUM_THREADS"] = "1"

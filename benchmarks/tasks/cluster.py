@@ -15,14 +15,14 @@ import threadpoolctl
 from distributed import Client, LocalCluster, wait
 
 from hyperfold import tasks
+from scoreboard.processes import STALE_VARIABLES
 
 WORKERS = 2
 
 
 @contextlib.contextmanager
 def local_cluster() -> Iterator[Client]:
-    # Where these are set for an old OpenBLAS's sake, they keep NumPy from its best kernels.
-    for stale in "OPENBLAS_CORETYPE", "OPENBLAS_L2_SIZE":
+    for stale in STALE_VARIABLES:
         os.environ.pop(stale, None)
     with (
         LocalCluster(
