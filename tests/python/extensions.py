@@ -2,8 +2,8 @@
 
 import hyperfold as hf
 
-IN0, IN1, IN2 = map(hf.OperandRole.input, range(3))
-OUT, OUT1, OUT2 = map(hf.OperandRole.output, range(3))
+IN0, IN1 = map(hf.OperandRole.input, range(2))
+OUT, OUT1 = map(hf.OperandRole.output, range(2))
 READ, WRITE, READ_WRITE = hf.OperandAccess
 SCALAR, VECTOR, MATRIX, LU, EIGEN = hf.OperandKind
 COPY = [(IN0, VECTOR, READ), (OUT, VECTOR, WRITE)]

@@ -17,6 +17,7 @@ BACKENDS = [
 ]
 DEVICE_PLUGINS = hyperfold.available_backends()[1:]
 TUNED = [backend for backend in BACKENDS if backend != "cpu-scalar"]
+SIMD = [backend for backend in BACKENDS if "simd" in backend]
 
 # LAPACK's bound on a residual, in units of n·ε.
 BOUND = 30
@@ -63,6 +64,10 @@ def assert_solves(a, x, b):
     assert_small(wide(a) @ wide(x) - b, norm1(a) * norm1(x), a.shape[-1], x.dtype)
 
 
+def assert_orthonormal(q):
+    assert_small(adjoint(wide(q)) @ q - np.eye(q.shape[-1]), 1, q.shape[-2], q.dtype)
+
+
 def unitary(n, dtype, seed=0):
     return np.linalg.qr(wide(random((n, n), dtype, seed)))[0]
 
@@ -77,9 +82,8 @@ def assert_close(found, expected, dtype=None, n=1):
     found, expected = np.asarray(found), np.asarray(expected)
     assert found.shape == expected.shape
     limit = BOUND * max(n, 1) * float(np.finfo(dtype or found.dtype).eps)
-    assert np.abs(wide(found) - expected).max(initial=0) <= limit * np.abs(wide(expected)).max(
-        initial=0
-    )
+    largest = np.abs(wide(expected)).max(initial=0)
+    assert np.abs(wide(found) - expected).max(initial=0) <= limit * largest
 
 
 def layouts(array):

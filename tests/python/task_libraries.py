@@ -93,3 +93,9 @@ def mapped(library, task_id, store, out=None):
     out = out or library.create_store(store.dtype, store.shape)
     library.create_auto_task(task_id).add_input(store).add_output(out).execute()
     return out
+
+
+def roots(store, name=None):
+    core = store.runtime.core_library
+    out = core.create_store(store.dtype, store.shape, name=name)
+    return mapped(core, "hyperfold.sqrt", store, out)

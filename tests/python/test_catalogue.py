@@ -8,7 +8,7 @@ import hyperfold as hf
 from hyperfold._conformance import check
 from hyperfold._conformance.cases import CASES
 from hyperfold._conformance.samples import Samples
-from support import BACKENDS, run_python
+from support import BACKENDS, SIMD, run_python
 
 EXAMPLES = Path(__file__).parents[2] / "examples"
 
@@ -23,9 +23,7 @@ def test_conformance(backend):
 def test_the_check_command():
     result = run_python("-m", "hyperfold", "check", "cpu-simd", "--sizes", 2, "--json")
     assert result.returncode == 0
-    assert [report["plugin"] for report in json.loads(result.stdout)] == [
-        name for name in BACKENDS if "simd" in name
-    ]
+    assert [report["plugin"] for report in json.loads(result.stdout)] == SIMD
     result = run_python("-m", "hyperfold", "check", "cpu-simb")
     assert result.returncode == 2
     assert "there is no such file" in result.stderr

@@ -8,7 +8,7 @@ import scipy.linalg
 
 import hyperfold as hf
 from support import (
-    TUNED,
+    SIMD,
     adjoint,
     assert_close,
     assert_small,
@@ -25,7 +25,7 @@ from support import (
 SIZES = range(1, 10)
 
 
-@pytest.fixture(params=[name for name in TUNED if "simd" in name], scope="module")
+@pytest.fixture(params=SIMD, scope="module")
 def context(request):
     return context_of(request.param)
 

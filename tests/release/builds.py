@@ -108,15 +108,8 @@ def for_aarch64() -> Path:
         "Python_INCLUDE_DIR": headers,
     }
     folder = tree("aarch64")
-    run(
-        "cmake",
-        "-GNinja",
-        "-S",
-        source(),
-        "-B",
-        folder,
-        *(f"-D{k}={v}" for k, v in options.items()),
-    )
+    defines = (f"-D{key}={value}" for key, value in options.items())
+    run("cmake", "-GNinja", "-S", source(), "-B", folder, *defines)
     run("cmake", "--build", folder, variables=_JOBS)
     shutil.copytree(source() / "python/hyperfold", site / "hyperfold")
     run("cmake", "--install", folder, "--prefix", site / "hyperfold")

@@ -93,15 +93,6 @@ def pytest(
     python: Path, source: Path, *arguments: Word, variables: Variables = NO_VARIABLES
 ) -> str:
     """Runs tests of that source tree, and returns pytest's counts."""
-    command = (
-        python,
-        "-m",
-        "pytest",
-        "-q",
-        "-n",
-        "auto",
-        "--dist=loadfile",
-        "--durations=15",
-        *arguments,
-    )
+    options = "-q", "--numprocesses=auto", "--dist=loadfile", "--durations=15"
+    command = python, "-m", "pytest", *options, *arguments
     return run(*command, cwd=source, variables=variables).splitlines()[-1].partition(" in ")[0]

@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 
 import hyperfold as hf
+from blades import PRODUCTS, blade_product
 from hyperfold import _core
 from hyperfold._conformance import check
 from support import BOUND, random
@@ -36,28 +37,15 @@ def run(context, name, signature, *inputs, out=None, **attributes):
     return _core.call(name, operation, inputs, attributes, out, None, context, None, None, None)
 
 
-def blade_product(signature, a, b):
-    """Sorts the two blades' vectors by swapping neighbours, and cancels equal ones."""
-    squares = np.repeat([1, -1, 0], signature)
-    vectors = [i for blade in (a, b) for i in range(len(squares)) if blade >> i & 1]
-    swaps = sum(x > y for x, y in itertools.combinations(vectors, 2))
-    return (-1) ** swaps * np.prod([squares[i] for i in set(vectors) if vectors.count(i) == 2])
-
-
 @functools.cache
 def constants(signature, kind=0):
     """c[i, j, k] of output_k = sum c left_i right_j."""
     size = 2 ** sum(signature)
-    if kind == 0:
-        c = np.zeros((size,) * 3)
-        for a, b in itertools.product(range(size), repeat=2):
-            c[a, b, a ^ b] = blade_product(signature, a, b)
-        return c
-    c = constants(signature)
-    i, j, k = np.ix_(*[grades_of(signature)] * 3)
-    if kind >= 5:
-        return c + (-1) ** kind * c.transpose(1, 0, 2)
-    return c * (k == [i + j, j - i, i - j, 0][kind - 1])
+    c = np.zeros((size,) * 3)
+    for a, b in itertools.product(range(size), repeat=2):
+        sign, mask = blade_product(signature, PRODUCTS[kind], a, b)
+        c[a, b, mask] = sign
+    return c
 
 
 def grades_of(signature):

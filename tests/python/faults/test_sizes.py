@@ -188,13 +188,7 @@ def test_a_result_of_more_than_2_to_the_31_elements():
     piece, pieces = 1 << 22, 1024
     pages = mmap.mmap(-1, (pieces + 1) * piece, mmap.MAP_PRIVATE | MAP_NORESERVE)
     out = np.frombuffer(pages, np.float16)
-    signature = (
-        ctypes.c_void_p,
-        ctypes.c_void_p,
-        ctypes.c_size_t,
-        *[ctypes.c_int] * 3,
-        ctypes.c_long,
-    )
+    signature = *[ctypes.c_void_p] * 2, ctypes.c_size_t, *[ctypes.c_int] * 3, ctypes.c_long
     map_again = ctypes.CFUNCTYPE(*signature)(("mmap", ctypes.CDLL(None)))
     access, flags = mmap.PROT_READ | mmap.PROT_WRITE, mmap.MAP_SHARED | MAP_FIXED
     with tempfile.TemporaryFile() as shared:

@@ -8,7 +8,7 @@ import scipy.linalg
 
 import hyperfold as hf
 from support import (
-    TUNED,
+    SIMD,
     adjoint,
     assert_close,
     assert_small,
@@ -20,8 +20,6 @@ from support import (
     unitary,
     wide,
 )
-
-SIMD = [backend for backend in TUNED if "simd" in backend]
 
 
 @pytest.fixture(params=SIMD, scope="session")

@@ -10,6 +10,7 @@ from support import (
     BACKENDS,
     adjoint,
     assert_close,
+    assert_orthonormal,
     assert_small,
     context_of,
     norm1,
@@ -60,10 +61,6 @@ def hard_matrices(m, n, dtype, hermitian=False):
         ("nearly underflowing", limits.minexp + limits.nmant),
     ):
         yield name, (plain * 2.0**exponent).astype(dtype), 2.0**exponent
-
-
-def assert_orthonormal(q):
-    assert_small(adjoint(wide(q)) @ q - np.eye(q.shape[-1]), 1, q.shape[-2], q.dtype)
 
 
 HARD_SHAPES = [(2, 2), (3, 3), (10, 10), (31, 12), (12, 31), (70, 70), (150, 140)]

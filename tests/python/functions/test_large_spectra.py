@@ -7,9 +7,10 @@ import scipy.optimize
 
 import hyperfold as hf
 from support import (
-    TUNED,
+    SIMD,
     adjoint,
     assert_close,
+    assert_orthonormal,
     assert_small,
     context_of,
     layouts,
@@ -20,7 +21,7 @@ from support import (
 )
 
 
-@pytest.fixture(params=[name for name in TUNED if "simd" in name], scope="module")
+@pytest.fixture(params=SIMD, scope="module")
 def backend(request):
     return request.param
 
@@ -28,10 +29,6 @@ def backend(request):
 @pytest.fixture(scope="module")
 def context(backend):
     return context_of(backend)
-
-
-def assert_orthonormal(q):
-    assert_small(adjoint(wide(q)) @ q - np.eye(q.shape[1]), 1, q.shape[0], q.dtype)
 
 
 def check_eigh(a, context):

@@ -4,7 +4,17 @@ import numpy as np
 import pytest
 
 import hyperfold as hf
-from support import adjoint, assert_close, assert_small, layouts, norm1, random, unitary, wide
+from support import (
+    adjoint,
+    assert_close,
+    assert_orthonormal,
+    assert_small,
+    layouts,
+    norm1,
+    random,
+    unitary,
+    wide,
+)
 
 COUNT = 37
 SHAPES = [(n, n) for n in (1, 2, 3, 4, 5, 7, 12, 16)] + [(1, 6), (6, 1), (3, 8), (13, 5), (30, 4)]
@@ -45,10 +55,6 @@ def at_both_ends(stack):
     exponents = np.resize([limits.maxexp - 8, limits.minexp + 10, 0], len(usable))
     scales = 2.0 ** exponents[:, None, None]
     yield (usable * scales).astype(stack.dtype), scales
-
-
-def assert_orthonormal(q):
-    assert_small(adjoint(wide(q)) @ q - np.eye(q.shape[-1]), 1, q.shape[-2], q.dtype)
 
 
 @pytest.mark.parametrize("shape", SHAPES)

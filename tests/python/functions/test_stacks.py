@@ -6,7 +6,7 @@ import scipy.linalg
 
 import hyperfold as hf
 from support import (
-    BACKENDS,
+    SIMD,
     adjoint,
     assert_close,
     assert_small,
@@ -127,7 +127,7 @@ def test_the_first_failure_is_named_with_its_pivot(context, dtype):
         assert np.flatnonzero(np.isnan(result).reshape(COUNT, -1).any(axis=1)).tolist() == [9]
 
 
-@pytest.mark.skipif(not any("simd" in name for name in BACKENDS), reason="no SIMD backend fits")
+@pytest.mark.skipif(not SIMD, reason="no SIMD backend fits")
 @pytest.mark.parametrize("n", [2, 9, 16])
 def test_stacks_get_their_own_kernels_and_constant_scratch(dtype, n):
     context = hf.Context(cpu_threads=2)

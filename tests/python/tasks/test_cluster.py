@@ -17,17 +17,13 @@ import hyperfold as hf
 from clusters import eventually, gate_in, held_keys, waiting_at, worker_processes
 from hyperfold import tasks
 from support import random, run_python
-from task_libraries import CALLBACK, mapped, python_library
+from task_libraries import CALLBACK, mapped, python_library, roots
 
 
 @pytest.fixture
 def runtime(client):
     with tasks.Runtime(client) as made:
         yield made
-
-
-def roots(store):
-    return mapped(store.runtime.core_library, "hyperfold.sqrt", store)
 
 
 def test_it_counts_the_clusters_processors(runtime):

@@ -19,7 +19,7 @@ import hyperfold as hf
 from clusters import PATIENCE, eventually, gate_in, local_client, waiting_at, worker_processes
 from hyperfold import tasks
 from sample_plugin import build
-from task_libraries import CALLBACK, mapped, python_library
+from task_libraries import CALLBACK, mapped, python_library, roots
 
 SQUARES = np.arange(12.0) ** 2
 
@@ -29,12 +29,6 @@ def runtime(client):
     with tasks.Runtime(client) as made:
         yield made
     client.wait_for_workers(2, PATIENCE)
-
-
-def roots(store, name=None):
-    core = store.runtime.core_library
-    out = core.create_store(store.dtype, store.shape, name=name)
-    return mapped(core, "hyperfold.sqrt", store, out)
 
 
 def kill(client, pids):
