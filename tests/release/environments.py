@@ -16,14 +16,16 @@ from workspace import FOLDER, NO_VARIABLES, ROOT, Unavailable, Variables, Word, 
 PROJECT = tomllib.loads((ROOT / "pyproject.toml").read_text())
 BUILD_REQUIREMENTS: list[str] = PROJECT["build-system"]["requires"]
 # What every test file needs, and then what all but those of PyTorch and of packaging do.
-PYTEST_REQUIREMENTS = ["hypothesis", "mpmath", "pytest", "pytest-xdist", "scipy", "threadpoolctl"]
-TEST_REQUIREMENTS = [
-    *PYTEST_REQUIREMENTS,
-    "dask[array,distributed]",
-    "jsonschema",
-    "ml_dtypes",
-    "tqdm",
+PYTEST_REQUIREMENTS = [
+    "hypothesis",
+    "ml_dtypes",  # Conformance leaves bfloat16 out without it.
+    "mpmath",
+    "pytest",
+    "pytest-xdist",
+    "scipy",
+    "threadpoolctl",
 ]
+TEST_REQUIREMENTS = [*PYTEST_REQUIREMENTS, "dask[array,distributed]", "jsonschema", "tqdm"]
 THIS_PYTHON = sysconfig.get_python_version()
 
 
