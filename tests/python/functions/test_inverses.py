@@ -128,10 +128,10 @@ def test_a_cholesky_factor(context, dtype):
     factor = hf.cho_factor(a, context=context)
     assert_solves(a, pickle.loads(pickle.dumps(factor)).solve(b), b)
     assert_close(factor.inv(), np.linalg.inv(wide(a)), n=9)
-    assert_close(factor.logdet(), np.linalg.slogdet(wide(a))[1], n=9)
-    assert_close(
-        hf.logdet_positive_definite(a, context=context), np.linalg.slogdet(wide(a))[1], n=9
-    )
+    # On AArch64, NumPy's complex slogdet can warn of a division by zero for a regular matrix.
+    logarithm = np.log(np.linalg.eigvalsh(wide(a))).sum(-1)
+    assert_close(factor.logdet(), logarithm, n=9)
+    assert_close(hf.logdet_positive_definite(a, context=context), logarithm, n=9)
 
     before = factor.lower.copy()
     updated = factor.update(x)
