@@ -2,12 +2,13 @@
 
 import functools
 import itertools
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
 
 import hyperfold as hf
-from blades import PRODUCTS, blade_product
+from blades import PRODUCTS, product_table
 from hyperfold import _core
 from hyperfold._conformance import check
 from support import BOUND, random
@@ -40,12 +41,8 @@ def run(context, name, signature, *inputs, out=None, **attributes):
 @functools.cache
 def constants(signature, kind=0):
     """c[i, j, k] of output_k = sum c left_i right_j."""
-    size = 2 ** sum(signature)
-    c = np.zeros((size,) * 3)
-    for a, b in itertools.product(range(size), repeat=2):
-        sign, mask = blade_product(signature, PRODUCTS[kind], a, b)
-        c[a, b, mask] = sign
-    return c
+    full = SimpleNamespace(signature=signature, grades=range(sum(signature) + 1), storage="compact")
+    return product_table(PRODUCTS[kind], full, full, full)
 
 
 def grades_of(signature):

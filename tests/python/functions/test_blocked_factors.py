@@ -11,6 +11,7 @@ from support import (
     SIMD,
     adjoint,
     assert_close,
+    assert_orthonormal,
     assert_small,
     assert_solves,
     context_of,
@@ -57,7 +58,7 @@ def test_qr(backend, dtype, shape):
     for mode in "reduced", "complete":
         q, r = on_any_threads(backend, hf.qr, a, mode)
         assert_small(wide(q) @ r - a, norm1(a), max(shape), dtype)
-        assert_small(adjoint(wide(q)) @ q - np.eye(q.shape[1]), 1, max(shape), dtype)
+        assert_orthonormal(q)
         assert not np.tril(r, -1).any()
     compact = on_any_threads(backend, hf.qr, a, "raw")
     for found, expected in zip(compact, np.linalg.qr(wide(a), "raw"), strict=True):
@@ -71,7 +72,7 @@ def test_qr_is_accurate_in_each_column_whatever_its_scale(backend, dtype):
     a[:, 20], a[:, 41] = 0, a[:, 3]
     q, r = hf.qr((a * scales).astype(dtype), context=context_of(backend))
     assert_small(wide(q) @ (r / scales) - a, norm1(a), 90, dtype)
-    assert_small(adjoint(wide(q)) @ q - np.eye(70), 1, 90, dtype)
+    assert_orthonormal(q)
 
 
 @pytest.mark.parametrize("n", [17, 67, 130, 389])
