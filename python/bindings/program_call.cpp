@@ -62,7 +62,7 @@ struct LoadedProgram {
         common = common == HF_NO_DTYPE ? own : sdk::common_dtype(common, own);
       }
     }
-    return common != HF_NO_DTYPE &&
+    return sdk::is_floating_dtype(common) &&
            std::ranges::equal(
                operands, inputs, [&](PyObject* operand, const TensorContract& input) {
                  return !is_python_number(operand) ||

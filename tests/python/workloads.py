@@ -98,6 +98,12 @@ def use_an_algebra(context):
     assert (product.tolist(), vectors.names) == ([32, -3, -6, -3], ("e1", "e2", "e3"))
 
 
+def run_a_program(context):
+    """Each call traces the function and generates its code."""
+    program = hf.fuse(lambda row: row @ A[:, :4], ranks=1)
+    assert np.array_equal(program(A, context=context), SQUARE[:, :4])
+
+
 def run_tasks(context):
     with hf.tasks.Runtime(context=context) as runtime:
         a = runtime.from_array(A, tile_shape=(48, 48))
@@ -106,7 +112,7 @@ def run_tasks(context):
 
 WORKLOADS = [
     *(multiply, factor, decompose, convert, fail, submit, call_back, trace, plan, describe),
-    *(rebuild, use_an_algebra, run_tasks),
+    *(rebuild, use_an_algebra, run_a_program, run_tasks),
 ]
 
 

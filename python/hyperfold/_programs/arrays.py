@@ -40,8 +40,7 @@ def _pad(array: Any, pad_width: Any, mode: str = "constant") -> Any:
 
 def _full_like(a: Any, fill_value: Any, dtype: Any = None, *, shape: Any = None) -> Any:
     value = cast(fill_value, np.dtype(a.dtype if dtype is None else dtype))
-    filled: Any = np.broadcast_to(value, a.shape if shape is None else shape).copy()
-    return Traced(filled.window, is_array=True)
+    return np.broadcast_to(value, a.shape if shape is None else shape).copy()
 
 
 def _clip(a: Any, a_min: Any = None, a_max: Any = None, *, min: Any = None, max: Any = None) -> Any:
@@ -73,7 +72,7 @@ def _diff(a: Any, n: int = 1, axis: int = -1) -> Any:
 def _where(condition: Any, *choices: Any) -> Any:
     if len(choices) != 2:
         raise TypeError("where: a result's shape cannot depend on values; pass both choices")
-    return where(condition, *choices)
+    return where(condition, *choices)[...]
 
 
 _MOVING = (
@@ -105,7 +104,7 @@ RULES.update(
         np.real: lambda val: val.real,
         np.imag: lambda val: val.imag,
         np.angle: lambda z: np.arctan2(z.imag, z.real),
-        np.copy: lambda a: a.copy(),
+        np.copy: lambda a: a[...].copy(),
         np.full_like: _full_like,
         np.zeros_like: lambda a, dtype=None, **options: _full_like(a, 0, dtype, **options),
         np.empty_like: lambda a, dtype=None, **options: _full_like(a, 0, dtype, **options),

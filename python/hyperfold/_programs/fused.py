@@ -108,7 +108,10 @@ class FusedFunction:
             is_floating = any(
                 view.dtype not in ("bool", "int32", "int64") for view in views.values()
             )
-            numbers = {n: np.bool_(x) if type(x) is bool else x for n, x in named.items()} | views
+            exact: dict[type, Any] = {bool: np.bool_}
+            if views and not is_floating:
+                exact[int] = np.result_type(0, *(view.dtype for view in views.values())).type
+            numbers = {n: exact.get(type(x), lambda x: x)(x) for n, x in named.items()} | views
             beside = {} if is_floating else {"": np.float64()}
             return borrow(self.__name__, numbers | beside, copy, context, ANY_DTYPE)[: len(named)]
         return list(views.values())

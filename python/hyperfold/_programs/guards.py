@@ -13,7 +13,7 @@ import contextlib
 import functools
 import operator
 from collections import UserDict, deque
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from types import (
     BuiltinMethodType,
     CellType,
@@ -28,11 +28,14 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
+from hyperfold._base import _core
 from hyperfold._programs.recording import is_library
+from hyperfold._programs.traced import Traced
 
 Guard: TypeAlias = tuple[Any, Any, Any]
 
-_PLAIN = (int, float, complex, str, bytes, type(None), np.generic, np.ufunc)
+_PLAIN = (int, float, complex, str, bytes, type(None), np.generic, np.ufunc, Traced)
+_VARIABLES = (dict, CellType, np.ndarray)
 
 
 def _bytes_of(array: Any) -> bytes:
@@ -183,3 +186,15 @@ def guards_for(*roots: Any) -> list[Guard]:
     search = _Search()
     search.run(roots)
     return search.guards
+
+
+@contextlib.contextmanager
+def refusing_changes(label: str, *steps: Any) -> Iterator[None]:
+    """A loop's step is traced once, so a variable that it changes would miss the other passes."""
+    guards = [each for each in guards_for(*steps) if isinstance(each[0], _VARIABLES)]
+    yield
+    if not _core.guards_hold(tuple(guards)):
+        raise TypeError(
+            f"{label}: the step changes a variable outside it, which would happen once and not in "
+            "each pass; make that variable part of the loop's state"
+        )

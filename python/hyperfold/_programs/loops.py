@@ -11,6 +11,7 @@ import numpy as np
 from hyperfold._base.arguments import flag, integer
 from hyperfold._base.public import public
 from hyperfold._programs.fused import FusedFunction
+from hyperfold._programs.guards import refusing_changes
 from hyperfold._programs.recording import Window, active_recording, recording
 from hyperfold._programs.traced import Traced, cast, common_dtype, is_weak, lift
 from hyperfold._programs.trees import Structure, flatten
@@ -98,7 +99,7 @@ def scan(step: Callable[[Any, Any], Any], carry: Any, xs: Any, reverse: bool = F
 
     def loop(carried: list[Window]) -> tuple[Any, Any]:
         windows = [lift(array).window for array in arrays]
-        with recording().inside_loop():
+        with recording().inside_loop(), refusing_changes("scan", step):
             return recording().builder.scan(carried, windows, recorded, reverse)
 
     last, stacked = state.record(loop)
@@ -126,7 +127,7 @@ def while_loop(
     carry = _Carry("while_loop", state)
 
     def loop(carried: list[Window]) -> Any:
-        with recording().inside_loop():
+        with recording().inside_loop(), refusing_changes("while_loop", condition, body):
             return recording().builder.while_loop(
                 carried,
                 lambda windows: lift(condition(_nest(carry.structure, windows))).window,

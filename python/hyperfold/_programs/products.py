@@ -72,7 +72,7 @@ def _contract(terms: list[_Term], output: list[Any]) -> Traced:
     return _arranged(_narrowed(terms[0], output), *([name] for name in output))
 
 
-def _einsum(subscripts: str, *operands: Any, optimize: object = False) -> Traced:
+def _einsum(subscripts: str, *operands: Any, optimize: object = False) -> Any:
     if not isinstance(subscripts, str):
         raise TypeError('einsum: expected its subscripts as a string, such as "ij,j->i"')
     given, arrow, wanted = subscripts.replace(" ", "").partition("->")
@@ -94,7 +94,7 @@ def _einsum(subscripts: str, *operands: Any, optimize: object = False) -> Traced
     once = sorted(name for name, count in counts.items() if count == 1 and isinstance(name, str))
     if arrow and unnamed and "..." not in wanted:
         raise ValueError("einsum: the operands have axes for '...', but the result has no '...'")
-    return _contract(terms, names_in(wanted if arrow else "..." + "".join(once), unnamed))
+    return _contract(terms, names_in(wanted if arrow else "..." + "".join(once), unnamed))[()]
 
 
 def _tensordot(a: Any, b: Any, axes: Any = 2) -> Traced:
@@ -119,7 +119,7 @@ def _dot(a: Any, b: Any) -> Any:
 
 def _inner(a: Any, b: Any) -> Any:
     a, b = lift(a), lift(b)
-    return _tensordot(a, b, (-1, -1)) if a.ndim and b.ndim else a * b
+    return _tensordot(a, b, (-1, -1))[()] if a.ndim and b.ndim else a * b
 
 
 def _vecdot(a: Any, b: Any, axis: int = -1) -> Any:

@@ -26,7 +26,7 @@ def reduced(along_last: Callable[[Traced], Any], x: Traced, axis: Any, keepdims:
     length = math.prod(x.shape[index] for index in axes)
     last = range(-len(axes), 0)
     result = along_last(moved(lambda a: np.moveaxis(a, axes, last).reshape(*kept, length), x))
-    return np.expand_dims(result, axes) if keepdims else result
+    return np.expand_dims(result, axes) if keepdims else result[()]
 
 
 def _pairwise(ufunc: np.ufunc, x: Traced) -> Any:

@@ -132,7 +132,7 @@ class Traced(NDArrayOperatorsMixin):
         return self._window
 
     def viewed(self, **changes: Any) -> Traced:
-        return Traced(self.window._replace(**changes))
+        return Traced(self.window._replace(**changes), is_array=self._is_array and not self.shape)
 
     def overwrite(self, value: Traced) -> Traced:
         """Does what assigning to all the elements would. Buffers never change, so the other arrays
@@ -186,7 +186,9 @@ class Traced(NDArrayOperatorsMixin):
         return -self._part(1) if self.window.conjugated else self._part(1)
 
     def conj(self) -> Traced:
-        return self.viewed(conjugated=is_complex(self.window.dtype) and not self.window.conjugated)
+        if not is_complex(self.window.dtype):
+            return self
+        return Traced(self.window._replace(conjugated=not self.window.conjugated))
 
     conjugate = conj
 
@@ -200,7 +202,7 @@ class Traced(NDArrayOperatorsMixin):
             raise TypeError(f"a complex value cannot become {name}; take its .real or its abs()")
         result = self._recording.empty(name, self.shape)
         self._recording.copy(self.window, result)
-        return Traced(result)
+        return Traced(result, is_array=self._is_array)
 
     def copy(self, order: str = "C") -> Traced:
         return self.astype(self.dtype)
@@ -227,9 +229,7 @@ class Traced(NDArrayOperatorsMixin):
             offset, strides = self.window.offset, self.window.strides
             offset += key % len(self) * strides[0]
             return self.viewed(offset=offset, shape=self.shape[1:], strides=strides[1:])
-        part = moved(lambda a: a[_constant_index(key)], self)
-        parts = key if isinstance(key, tuple) else (key,)
-        return Traced(part.window, is_array=any(each is ... for each in parts))
+        return moved(lambda a: a[_constant_index(key)], self)
 
     def __setitem__(self, key: Any, value: Any) -> None:
         def assigned(old: Any, new: Any) -> Any:
@@ -255,7 +255,8 @@ class Traced(NDArrayOperatorsMixin):
         return (self[index] for index in range(len(self)))
 
     def __getattr__(self, name: str) -> Any:
-        if name in _METHODS:
+        # A ufunc on an array of objects calls each one's method of its own name.
+        if name in _METHODS or (not self.shape and isinstance(vars(np).get(name), np.ufunc)):
             return functools.partial(getattr(np, name), self)
         if not name.startswith("_") and hasattr(np.ndarray, name):
             raise TypeError(f"a fused function cannot trace .{name}; {_ADVICE}")
@@ -295,7 +296,7 @@ class Traced(NDArrayOperatorsMixin):
             raise TypeError(f"a fused function cannot trace {ufunc.__name__}{how}; {_ADVICE}")
         result = rule(*inputs)
         if out is None:
-            return result
+            return result if result.shape else result[()]
         (target,) = out
         if not isinstance(target, Traced):
             raise TypeError("a traced value cannot be written into a NumPy array; write x = x + y")
@@ -362,12 +363,15 @@ def lift(value: Any) -> Traced:
     if isinstance(value, list | tuple) and _holds_traced(value):
         stacked: Traced = moved(lambda *items: np.stack(items), *value)
         return stacked
-    if hasattr(value, "mask") or hasattr(value, "units") or hasattr(value, "unit"):
-        _refuse(value)
-    array = np.asarray(value)
-    if array.dtype.kind in "OSUMm":
-        _refuse(value)
+    array = _plain(value)
     return Traced(recording().constant(np.asarray(array, numpy_dtype(_name_of(array.dtype)))))
+
+
+def _plain(constant: Any) -> np.ndarray[Any, Any]:
+    if any(hasattr(constant, name) for name in ("mask", "units", "unit")):
+        _refuse(constant)
+    array = np.asarray(constant)
+    return _refuse(constant) if array.dtype.kind in "OSUMm" else array
 
 
 def _refuse(value: object) -> NoReturn:
@@ -382,9 +386,8 @@ def _holds_traced(value: Any) -> bool:
 
 def cast(value: Any, dtype: np.dtype[Any]) -> Traced:
     if not _holds_traced(value) and np.can_cast(np.asarray(value).dtype, dtype, "same_kind"):
-        lift(value)  # For its checks.
         with np.errstate(over="ignore"):
-            return lift(np.asarray(value, dtype))
+            return lift(np.asarray(value if is_weak(value) else _plain(value), dtype))
     x = lift(value)
     return x if x.dtype == dtype else x.astype(dtype)
 
@@ -413,10 +416,13 @@ def moved(function: Callable[..., Any], *values: Any) -> Any:
         dtype = common_dtype(*values)
         arrays = [cast(value, dtype) for value in values]
     windows = [array.window for array in arrays]
-    result = function(*moves.labels_for(windows))
-    if isinstance(result, list | tuple):
-        return type(result)(Traced(moves.assemble(each, windows)) for each in result)
-    return Traced(moves.assemble(result, windows))
+    pairs = zip(arrays, moves.labels_for(windows), strict=True)
+    result = function(*(labels if array._is_array else labels[()] for array, labels in pairs))
+
+    def traced(labels: Any) -> Traced:
+        return Traced(moves.assemble(labels, windows), is_array=isinstance(labels, np.ndarray))
+
+    return type(result)(map(traced, result)) if isinstance(result, list | tuple) else traced(result)
 
 
 def complex_of(real: Traced, imaginary: Traced) -> Traced:

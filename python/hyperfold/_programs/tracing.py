@@ -101,6 +101,11 @@ def _locate(error: Exception, label: str) -> None:
     """Puts the function's name and the user's line before the message of a library's error."""
     frames = list(traceback.walk_tb(error.__traceback__))
     own = [each for each in frames if not is_library(each[0].f_globals.get("__name__"))]
+    if "dtype('O')" in str(error):
+        raise TypeError(
+            f"{label}: at {place_of(*own[-1])}, np.array of traced values holds objects, which "
+            "this function does not take; build the array with np.stack or np.block"
+        ) from None
     if error.args == (str(error),) and not hasattr(error, "_is_located"):
         error.args = (f"{label}: {f'at {place_of(*own[-1])}, ' if own else ''}{error}",)
         vars(error)["_is_located"] = True

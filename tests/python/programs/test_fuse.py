@@ -260,6 +260,7 @@ def changes_a_view_without_axes(x):
         (changes_a_view, TypeError, "has been changed in place"),
         (changes_a_view_without_axes, TypeError, "has been changed in place"),
         (lambda x: np.asarray(x * 1j), TypeError, "np.stack"),
+        (lambda x: np.linalg.det(np.array([[x[0]]])), TypeError, "np.stack or np.block"),
         (lambda x: np.outer(x, x).ravel("K"), TypeError, "no order in memory"),
         (lambda x: x.max(initial=0), TypeError, "cannot trace this max: .*initial"),
         (lambda x: hf.scan(lambda c, r: (c, x.__iadd__(r)), 0.0, x), TypeError, "carry it"),

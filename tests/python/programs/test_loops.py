@@ -146,3 +146,21 @@ def test_a_dict_is_carried_by_its_keys():
         return ({"b": carry[0]["b"] + x, "a": carry[0]["a"]},), None
 
     assert hf.scan(step, ({"a": 1.0, "b": 0.0},), [1.0, 2.0])[0] == ({"a": 1, "b": 3},)
+
+
+def test_a_step_that_changes_a_variable_outside_it_is_refused():
+    time, total = 0.0, np.zeros(1)
+
+    def advance(carry, x):
+        nonlocal time
+        time += 0.1
+        return carry + time * x, None
+
+    def accumulate(state):
+        total[0] += 1
+        return state + total[0]
+
+    with pytest.raises(TypeError, match="scan: the step changes a variable outside it"):
+        hf.scan(advance, 0.0, np.ones(3))
+    with pytest.raises(TypeError, match="while_loop: the step changes a variable outside it"):
+        hf.while_loop(lambda state: state < 5, accumulate, 0.0)

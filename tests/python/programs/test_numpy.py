@@ -1,5 +1,7 @@
 """Each function that can be traced gives what NumPy does."""
 
+import re
+
 import numpy as np
 import pytest
 
@@ -37,7 +39,7 @@ abs(a), np.sqrt(a[0, 0]), a[0, 0]**1.5, np.angle(x)
 np.where(x.real > 0, a, 0), x == x[0], np.isnan(x)
 """.strip().splitlines()
 REAL = """
-np.array([[x[0], -x[1]], [x[1], x[0]]]) @ a[:2], np.asarray(x) * 2
+np.array([[x[0], -x[1]], [x[1], x[0]]]) @ a[:2], np.asarray(x) * 2, np.exp(np.array([x[0], x[1]]))
 np.maximum(a, b), np.clip(b, -0.5, x[0] ** 2), b.max(), b.min(1)
 np.sign(b), np.floor(3 * b), b % 0.3
 (b > 0) & (x < 0) | ~(b <= x), (b > 0).sum(), (b > 0).any(0), (b > -1).all(), (b > 0) * b, b // 0.3
@@ -97,17 +99,30 @@ def test_hyperfolds_own_functions_and_factors(runner, dtype):
     check(function, (2, 2, 1), *operands(dtype), context=runner)
 
 
-def test_arrays_without_axes_change_in_place_and_scalars_do_not(runner):
-    def function(x):
-        y = 2 * x
-        y[0, ...] += 1
-        array = same_array = np.zeros_like(x[0])
-        same_array += x[1]
-        scalar = same_scalar = x.sum()
-        same_scalar += 1
-        return y, array, scalar, same_scalar
+WITHOUT_AXES = """
+x[0]; x[0, ...]; x[0, ...][()]; x[0, ...].copy(); x[0].copy(); np.copy(x[0]); x[0, ...].T
+x[:1].reshape(()); x[:1].squeeze(); x[0, ...].astype("float32"); x[0].astype("float32")
+np.zeros_like(x[0]); np.where(x[0] > 0, x[1], 0); np.tensordot(x, x, 1); x[0, ...].real; x.take(0)
+x.sum(); x.max(); x.prod(); x[:1].min(); x @ x; np.inner(x, x); np.einsum("i,i", x, x); +x[0, ...]
+x[0, ...] ** 1; np.fmax(x[0], x[1]); np.linalg.norm(x); x[0].clip(0, 1); np.nan_to_num(x[0])
+"""
 
-    check(function, (1,), random((20, 3)), context=runner)
+
+@pytest.mark.parametrize("expression", re.split(r"; |\n", WITHOUT_AXES.strip()))
+def test_arrays_without_axes_change_in_place_and_scalars_do_not(expression):
+    def function(x):
+        first = second = eval(expression, {"np": np, "x": 2 * x})
+        second += x[1].astype(second.dtype)
+        return first, second
+
+    check(function, (1,), random((20, 3)))
+
+
+def test_a_python_integer_stays_one_beside_integers():
+    times = hf.fuse(lambda counts, n: counts * n, ranks=(1, 0))
+    counts = np.arange(3, dtype="int32")
+    for n in 2.5, 2, 2.5:
+        np.testing.assert_array_equal(times(counts, n), counts * n, strict=True)
 
 
 def test_changes_in_place(runner):
@@ -118,6 +133,7 @@ def test_changes_in_place(runner):
         out[1:] = out[:-1]
         out += out.T
         out[2, 2] += x[0]
+        out[0, 0, ...] += 1
         out += a
         same = out
         same *= 2

@@ -372,3 +372,11 @@ def test_bad_operands(runtime):
         with pytest.raises(error, match=message):
             call()
     runtime.wait()
+
+
+def test_a_fused_function_on_either_engine(runtime):
+    a = np.random.default_rng(0).standard_normal((20, 3, 3))
+    shift = 10 * np.eye(3)
+    program = hf.fuse(lambda m: np.linalg.inv(m + shift) @ m, ranks=2)
+    found = tasks.apply(program, runtime.from_array(a, (7, 3, 3))).to_array()
+    np.testing.assert_allclose(found, np.linalg.solve(a + shift, a), atol=1e-14)
