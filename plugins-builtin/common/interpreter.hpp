@@ -156,9 +156,12 @@ class Interpreter {
       loop.conditional ? carry_where_running(loop) : carry(loop);
     }
     if (loop.conditional && rehearsal_ == nullptr && any_is_true(loop.carries[0].state)) {
+      // A loop of no passes is how a program checks a condition.
       throw Failure(HF_NUMERICAL_FAILURE,
-                    concat(title_of(layout_.program, step), ": its condition still holds after ",
-                           loop.passes, " steps; expected it to stop within max_steps"));
+                    loop.passes == 0 ? concat("at ", step.place, ", a check has failed")
+                                     : concat(title_of(layout_.program, step),
+                                              ": its condition still holds after ", loop.passes,
+                                              " steps; expected it to stop within max_steps"));
     }
   }
 

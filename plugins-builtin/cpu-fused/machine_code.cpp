@@ -5,6 +5,7 @@
 
 #include <hyperfold/lanes/simd.hpp>
 #include <hyperfold/sdk/failure.hpp>
+#include <numeric>
 #include <ranges>
 
 namespace fused {
@@ -15,6 +16,7 @@ constexpr bool has_avx512 = vector_bytes == 64;
 constexpr int register_count = has_avx512 ? 32 : 16;
 /// For one node: three loads, the spill of its value, a store, a move and its own instructions.
 constexpr std::size_t most_bytes_per_node = 96;
+constexpr int line_bytes = 64;
 constexpr Id never = std::numeric_limits<Id>::max();
 /// Added to the number of a slot of the second group of a pair.
 constexpr Index second_group = Index{1} << 40;
@@ -62,7 +64,7 @@ class Emitter : public Xbyak::CodeGenerator {
   }
 
   /// Returns where the function begins, or -1 if none is needed.
-  Index emit_function(const Segment& segment) {
+  Index emit_function(const Segment& segment, std::span<const Index> stream_bytes) {
     std::vector<Id> order;
     for (Id id = segment.first; id < segment.end; ++id) {
       if (values_[id].is_needed && !graph_.nodes[id].is_leaf()) {
@@ -88,16 +90,35 @@ class Emitter : public Xbyak::CodeGenerator {
 
     const auto entry = static_cast<Index>(getSize());
     endbr64();
-    // These survive calls, and three pushes align the stack for those.
+    // These survive calls, and five pushes align the stack for those.
     push(rbx);
     push(rbp);
     push(r12);
+    push(r13);
+    push(r14);
+    mov(r13, rcx);
     mov(r12, rdx);
     mov(rbx, rdi);
     mov(rbp, rsi);
-    for (std::size_t time = 0; time < order.size(); ++time) {
+    std::vector<std::pair<int, int>> lines;
+    for (int stream = 0; stream < std::ssize(stream_bytes); ++stream) {
+      for (int offset = 0; offset < stream_bytes[stream]; offset += line_bytes) {
+        lines.emplace_back(stream, offset);
+      }
+    }
+    for (std::size_t time = 0, done = 0; time < order.size(); ++time) {
+      for (; done * order.size() < (time + 1) * lines.size(); ++done) {
+        const auto [stream, offset] = lines[done];
+        if (offset == 0) {
+          mov(r14, qword[r13 + std::size_t{8} * stream]);
+          add(qword[r13 + std::size_t{8} * stream], stream_bytes[stream]);
+        }
+        prefetcht0(ptr[r14 + offset]);
+      }
       emit_node(order[time], later_uses[time]);
     }
+    pop(r14);
+    pop(r13);
     pop(r12);
     pop(rbp);
     pop(rbx);
@@ -316,12 +337,16 @@ class Emitter : public Xbyak::CodeGenerator {
 
 }  // namespace
 
-MachineCode::Functions MachineCode::emit(const Graph& graph, std::vector<std::byte>& code) {
-  std::vector<std::byte> buffer(most_bytes_per_node * (graph.nodes.size() + graph.segments.size()));
+MachineCode::Functions MachineCode::emit(const Graph& graph, std::span<const Index> stream_bytes,
+                                         std::vector<std::byte>& code) {
+  const std::size_t lines =
+      stream_bytes.size() + std::reduce(stream_bytes.begin(), stream_bytes.end()) / line_bytes;
+  std::vector<std::byte> buffer(most_bytes_per_node *
+                                (graph.nodes.size() + graph.segments.size() + lines));
   Emitter emitter(graph, buffer);
   Functions functions;
   for (const Segment& segment : graph.segments) {
-    const Index entry = emitter.emit_function(segment);
+    const Index entry = emitter.emit_function(segment, std::exchange(stream_bytes, {}));
     functions.entries.push_back(entry < 0 ? entry : std::ssize(code) + entry);
   }
   functions.constants = std::move(emitter.constants);
@@ -330,11 +355,13 @@ MachineCode::Functions MachineCode::emit(const Graph& graph, std::vector<std::by
   return functions;
 }
 
-MachineCode::MachineCode(const Graph& graph) {
+MachineCode::MachineCode(const Graph& graph, std::span<const Index> stream_bytes) {
   std::vector<std::byte> code;
-  singles_ = emit(graph, code);
+  singles_ = emit(graph, stream_bytes, code);
   if (graph.size() <= most_paired_nodes) {
-    pairs_ = emit(paired(graph), code);
+    std::vector<Index> doubled(stream_bytes.size());
+    std::ranges::transform(stream_bytes, doubled.begin(), [](Index bytes) { return 2 * bytes; });
+    pairs_ = emit(paired(graph), doubled, code);
   }
   size_ = code.size();
   void* const memory =

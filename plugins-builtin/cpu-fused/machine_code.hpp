@@ -1,6 +1,8 @@
 // A graph's segments as x86 functions, in memory that is never writable and executable at once.
 #pragma once
 
+#include <span>
+
 #include "graph.hpp"
 
 namespace fused {
@@ -8,22 +10,26 @@ namespace fused {
 class MachineCode {
  public:
   /// Throws HF_UNSUPPORTED if the system does not let the process run code that it has generated.
-  explicit MachineCode(const Graph& graph);
+  /// The first segment prefetches, for each group, so many bytes from each of some streams. It does
+  /// that a line at a time between its instructions, since a burst would only wait for memory.
+  MachineCode(const Graph& graph, std::span<const Index> stream_bytes);
   MachineCode(const MachineCode&) = delete;
   MachineCode& operator=(const MachineCode&) = delete;
   ~MachineCode();
 
   /// `slots` has slot_count() aligned vectors for each group. The same groups must go through each
-  /// segment, since a pair keeps some of its values together.
-  void run(Index segment, std::byte* slots, Index groups, Index bytes_per_group) const {
-    using Function = void (*)(void* slots, const void* constants, void* second_slots);
+  /// segment, since a pair keeps some of its values together. The first advances `streams`.
+  void run(Index segment, std::byte* slots, Index groups, Index bytes_per_group,
+           const void** streams) const {
+    using Function =
+        void (*)(void* slots, const void* constants, void* second_slots, const void** streams);
     for (Index group = 0; group < groups;) {
       const bool is_pair = group + 1 < groups && !pairs_.entries.empty();
       const Functions& functions = is_pair ? pairs_ : singles_;
       std::byte* const own = slots + group * bytes_per_group;
       if (const Index entry = functions.entries[segment]; entry >= 0) {
         reinterpret_cast<Function>(memory_ + entry)(own, functions.constants.data(),
-                                                    own + bytes_per_group);
+                                                    own + bytes_per_group, streams);
       }
       group += is_pair ? 2 : 1;
     }
@@ -41,7 +47,8 @@ class MachineCode {
   };
 
   /// Appends the functions' bytes to `code`.
-  Functions emit(const Graph& graph, std::vector<std::byte>& code);
+  Functions emit(const Graph& graph, std::span<const Index> stream_bytes,
+                 std::vector<std::byte>& code);
 
   std::byte* memory_ = nullptr;
   std::size_t size_ = 0;

@@ -15,11 +15,7 @@ template <bool Scatters, class R>
                                                lanes::Pack<R>* slots) {
   using V = lanes::Simd<lanes::Pack<R>>;
   constexpr int size = lanes::chunk_size<V>;
-  constexpr int width = lanes::Pack<R>::width;
-  const auto* ahead =
-      reinterpret_cast<const char*>(data + std::max<Index>(2 * width * stride, 2048 / sizeof(R)));
-  for (Index start = 0; start < length; start += size, ahead += 16 * width) {
-    lanes::unroll<width / 4>([&](int line) { __builtin_prefetch(ahead + 64 * line, Scatters); });
+  for (Index start = 0; start < length; start += size) {
     // The last chunk may overlap the one before it.
     const Index first = std::min(start, length - size);
     R* const item = data + first;
@@ -34,6 +30,18 @@ template <bool Scatters, class R>
       lanes::store_chunks(v, [&](int lane) { return item + lane * stride; });
     } else {
       lanes::unroll<size>([&](int i) { slots[first + i].re = v[i]; });
+    }
+  }
+}
+
+/// For a single item, such as one long series.
+template <bool Scatters, class R>
+[[gnu::always_inline]] inline void move_alone(R* data, Index length, lanes::Pack<R>* slots) {
+  for (Index i = 0; i < length; ++i) {
+    if constexpr (Scatters) {
+      data[i] = lanes::rounded(slots[i].re[0]);  // Without this, the compiler gathers vectors.
+    } else {
+      slots[i].re = lanes::filled<lanes::Simd<lanes::Pack<R>>>(data[i]);
     }
   }
 }

@@ -1,5 +1,7 @@
 // Runs a program on a few groups of items at a time, with an item in each SIMD lane from the first
 // step to the last. An item whose lane is not trusted is then run again by nested calls.
+#include <ranges>
+
 #include "common/interpreter.hpp"
 #include "lowering.hpp"
 #include "machine_code.hpp"
@@ -8,9 +10,23 @@
 namespace fused {
 namespace {
 
+constexpr std::size_t most_streams = 8;
+
+/// A group's bytes in each operand that the first stage gathers.
+std::vector<Index> stream_bytes(const Lowered& lowered) {
+  const Index width = lanes::native_bytes / (lowered.graph.is_single ? 4 : 8);
+  std::vector<Index> bytes;
+  for (const Move& each : lowered.stages[0].gathers | std::views::take(most_streams)) {
+    bytes.push_back(width * each.length * dtype_size(real_dtype(each.dtype)));
+  }
+  return bytes;
+}
+
 struct Compiled {
   explicit Compiled(const Call& call)
-      : layout(call), lowered(lower(layout, call.integers(1))), code(lowered.graph) {
+      : layout(call),
+        lowered(lower(layout, call.integers(1))),
+        code(lowered.graph, stream_bytes(lowered)) {
     lowered.graph.discard_nodes();
   }
 
@@ -23,11 +39,12 @@ struct Compiled {
 /// the processor overlaps their chains of dependent instructions.
 constexpr int most_groups = 4;
 
-/// As many as keep their slots in the L1 cache.
+/// Four if their slots stay in the L1 cache. Kernels for stacks take two at a time.
 Index items_at_once(const Compiled& compiled) {
   const Index bytes = std::max<Index>(compiled.code.slot_count(), 1) * lanes::native_bytes;
   const Index width = lanes::native_bytes / (compiled.lowered.graph.is_single ? 4 : 8);
-  return width * std::clamp<Index>(32768 / bytes, 1, most_groups);
+  const bool has_calls = !compiled.lowered.splits.empty();
+  return width * (bytes <= 8192 ? most_groups : bytes <= 16384 || has_calls ? 2 : 1);
 }
 
 template <class R>
@@ -56,6 +73,7 @@ class Groups {
       all.fill(~Mask{});
       trusted_ = all;
       interpreter_.select(first, count_, call_.batch_total());
+      aim_streams();
       run_stages(compiled_.lowered.stages, all);
       for_each_group([&](int group, Pack*) {
         lanes::Group{first + Index{group} * width, count_of(group)}.for_marked(
@@ -76,6 +94,19 @@ class Groups {
 
   int count_of(int group) const { return std::min(width, count_ - group * width); }
 
+  /// At the items after the selected ones, or else at memory that is in the cache anyway.
+  void aim_streams() {
+    const std::vector<Move>& gathers = compiled_.lowered.stages[0].gathers;
+    for (std::size_t index = 0; index < std::min(gathers.size(), most_streams); ++index) {
+      const Index buffer = gathers[index].buffer;
+      const auto [data, stride] = interpreter_.locate(buffer);
+      streams_[index] = count_ > 1 && stride == compiled_.layout.program.buffers[buffer].size
+                            ? static_cast<std::byte*>(data) +
+                                  capacity_ * stride * dtype_size(gathers[index].dtype)
+                            : static_cast<void*>(slots_);
+    }
+  }
+
   /// Calls `body(group, slots)`.
   template <class Body>
   [[gnu::always_inline]] void for_each_group(const Body& body) const {
@@ -86,10 +117,14 @@ class Groups {
   }
 
   template <bool Scatters>
-  void move(const std::vector<Move>& moves) {
+  [[gnu::always_inline]] void move(const std::vector<Move>& moves) {
     for (const Move& each : moves) {
       const std::pair<void*, Index> place = interpreter_.locate(each.buffer);
       const hf_dtype part = real_dtype(each.dtype);
+      if (count_ == 1 && part == dtype_of<R>) {
+        move_alone<Scatters>(static_cast<R*>(place.first), each.length, slots_ + each.slot);
+        continue;
+      }
       const Index stride = part == each.dtype ? place.second : 2 * place.second;
       const Index length = each.length;
       // A result that cannot stay in the caches is written past them, which spares reading it
@@ -125,7 +160,7 @@ class Groups {
       move<false>(stage.gathers);
       compiled_.code.run(stage.segment, reinterpret_cast<std::byte*>(slots_),
                          divide_up(count_, width),
-                         compiled_.code.slot_count() * Index{sizeof(Pack)});
+                         compiled_.code.slot_count() * Index{sizeof(Pack)}, streams_.data());
       if (stage.trusted >= 0) {
         for_each_group([&](int group, Pack* slots) {
           trusted_[group] &= std::bit_cast<Mask>(slots[stage.trusted].re) | ~running[group];
@@ -170,6 +205,7 @@ class Groups {
   }
 
   Masks trusted_{};
+  std::array<const void*, most_streams> streams_{};
   Call call_;
   const Compiled& compiled_;
   Index capacity_;

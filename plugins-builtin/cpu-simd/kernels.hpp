@@ -17,6 +17,10 @@ void add_spectra(Registry& registry);
 void add_small(Registry& registry);
 void add_stacks(Registry& registry);
 
+namespace stacks {
+void add_decompositions(Registry& registry);
+}  // namespace stacks
+
 /// How many threads `work` multiply-adds in T can keep busy.
 template <class T>
 Index useful_threads(double work) {

@@ -12,7 +12,7 @@ using namespace hyperfold::sdk;
 namespace lanes = hyperfold::lanes;
 using lanes::Pack;
 
-#define PACKS Pack<double, 1>, Pack<Complex64, 1>, Pack<float, 2>, Pack<float>, Pack<Complex128>
+#define PACKS Pack<double, 1>, Pack<Complex64, 1>, Pack<float, 2>, Pack<float>, Pack<Complex128, 16>
 
 constexpr std::array<Index, 6> sizes{0, 1, 3, 4, 7, 16};
 

@@ -9,6 +9,13 @@
 
 namespace common::graded {
 
+/// The lane library has the same function for the vectors that are not the compiler's own.
+template <class Condition, class V>
+  requires(!std::is_class_v<V>)
+[[gnu::always_inline]] constexpr V select(Condition condition, V a, V b) {
+  return condition ? a : b;
+}
+
 /// Below this fraction of the largest of n values, an error of 3 ε of the largest exceeds 96 n ε.
 template <class R>
 constexpr R small_ratio(Index n) {
@@ -22,8 +29,8 @@ template <class V, class Size>
   V most = least;
   for (Index i = 1; i < count; ++i) {
     const V own = size(i);
-    least = own < least ? own : least;
-    most = own > most ? own : most;
+    least = select(own < least, own, least);
+    most = select(own > most, own, most);
   }
   return least / most;
 }
@@ -40,7 +47,7 @@ constexpr auto is_graded(Index rows, Index columns, Shape shape, V spread, const
     return shape == Shape::Hermitian ? size(std::max(i, j), std::min(i, j), i == j)
                                      : size(i, j, false);
   };
-  const auto larger = [](V x, V y) { return x > y ? x : y; };
+  const auto larger = [](V x, V y) { return select(x > y, x, y); };
   const V one = V{} + 1;
   V largest{};
   V least_column = V{} + infinity<R>;
@@ -50,7 +57,7 @@ constexpr auto is_graded(Index rows, Index columns, Shape shape, V spread, const
       column = larger(column, at(i, j));
     }
     largest = larger(largest, column);
-    least_column = column < least_column ? column : least_column;
+    least_column = select(column < least_column, column, least_column);
   }
   const R ratio = small_ratio<R>(columns);
   const V small = largest * ratio;
@@ -65,9 +72,9 @@ constexpr auto is_graded(Index rows, Index columns, Shape shape, V spread, const
     for (Index j = 0; j < columns; ++j) {
       const V element = at(i, j);
       row = larger(row, element);
-      small_elements += element < small ? one : V{};
+      small_elements += select(element < small, one, V{});
     }
-    large_rows += row * column_ratio >= small_row ? one : V{};
+    large_rows += select(row * column_ratio >= small_row, one, V{});
   }
   const auto has_small_lines = large_rows < needed(columns);
   const auto is_sparse = small_elements >= needed(rows);

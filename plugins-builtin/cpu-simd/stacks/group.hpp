@@ -11,19 +11,21 @@ namespace simd::stacks {
 
 namespace lanes = hyperfold::lanes;
 using lanes::Group;
-using lanes::Pack;
 
-template <class T>
-using Transfer = lanes::Transfer<Pack<T>>;
+/// With two `Vectors` for each element, an iteration's waits for roots and divisions overlap.
+template <class T, int Vectors = 1>
+using Pack = lanes::Pack<T, Vectors * vector_length<Real<T>>>;
+template <class T, int Vectors = 1>
+using Transfer = lanes::Transfer<Pack<T, Vectors>>;
 
-template <class T>
-Matrix<Pack<T>> lane_matrix(Scratch& scratch, Index rows, Index columns) {
-  return scratch.matrix<Pack<T>>(rows, columns);
+template <class T, int Vectors = 1>
+Matrix<Pack<T, Vectors>> lane_matrix(Scratch& scratch, Index rows, Index columns) {
+  return scratch.matrix<Pack<T, Vectors>>(rows, columns);
 }
 
-template <class T, class Body>
+template <class T, int Vectors = 1, class Body>
 void for_each_group(const Call& call, const Body& body) {
-  lanes::for_each_group<Pack<T>>(call.batch_count(), body);
+  lanes::for_each_group<Pack<T, Vectors>>(call.batch_count(), body);
 }
 
 /// Prefetches a later group of two operands, a little at each step of the arithmetic, since a
@@ -56,10 +58,10 @@ class Lookahead {
 };
 
 /// Accepts a stack whose kernel keeps `elements` numbers in each lane.
-template <class T>
+template <class T, int Vectors = 1>
 Rejection accept_stack(hf_assessment& needs, Index elements) {
-  needs.batch_grain = Pack<T>::width;
-  needs.scratch_bytes = elements * Index{sizeof(Pack<T>)};
+  needs.batch_grain = Pack<T, Vectors>::width;
+  needs.scratch_bytes = elements * Index{sizeof(Pack<T, Vectors>)};
   return accepted;
 }
 

@@ -1,8 +1,7 @@
-// Kernels for stacks of small matrices, in one translation unit because they share most code.
+// Kernels for stacks of small matrices. Those that share most of their code are compiled here.
 #include "kernels.hpp"
 
 #include "stacks/cholesky.hpp"
-#include "stacks/decompositions.hpp"
 #include "stacks/elimination.hpp"
 #include "stacks/exponential.hpp"
 #include "stacks/products.hpp"

@@ -96,7 +96,7 @@ class Exponential {
     for (Index i = 0; steps > 0 && i < elements_; ++i) {
       distant |= size_of(at(Sixth)[i]) < small;
     }
-    return distant < 0 ? filled<Simd<P>>(steps) : Simd<P>{};
+    return select(distant, filled<Simd<P>>(steps), Simd<P>{});
   }
 
   /// The largest power of two, up to 1, for which the polynomial is accurate at X = factor·A. Each
@@ -122,7 +122,7 @@ class Exponential {
       if (!any_lane(pending)) {
         return factor;
       }
-      factor = pending < 0 ? factor / 2 : factor;
+      factor = select(pending, factor / 2, factor);
     }
   }
 
@@ -191,7 +191,7 @@ class Exponential {
           lacks_identity & (~unfinished | triangular_ | (largest > R{0.5}));
       lacks_identity &= ~gains_identity;
       for (Index i = 0; i < n_; ++i) {
-        x(i, i).re = gains_identity < 0 ? x(i, i).re + 1 : x(i, i).re;
+        x(i, i).re = select(gains_identity, x(i, i).re + 1, x(i, i).re);
       }
       const Mask<P> corrected = triangular_ & (factor <= 1);
       for (int lane = any_lane(corrected) ? 0 : P::width; lane < P::width; ++lane) {

@@ -18,9 +18,9 @@ template <class P>
   Simd<P> last{};
   Simd<P> corner = filled<Simd<P>>(1);
   const auto inspect = [&](Index i, Mask<P> is_left) {
-    above = is_left < 0 ? d[i] : above;
-    last = is_left < 0 ? d[i + 1] : last;
-    corner = is_left < 0 ? e[i] : corner;
+    above = select(is_left, d[i], above);
+    last = select(is_left, d[i + 1], last);
+    corner = select(is_left, e[i], corner);
   };
   // Build rotations from the shifted matrix's pivots: a bulge could underflow where e is tiny.
   const auto sweep = [&](Index first, Index end) {

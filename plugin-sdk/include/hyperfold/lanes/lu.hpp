@@ -23,7 +23,7 @@ struct Elimination {
       const Simd<P> size = size_of(top[i * stride]);
       const Mask<P> better = size > largest;
       row += 1;
-      best = better < 0 ? row : best;
+      best = select(better, row, best);
       pivot = choose(better, top[i * stride], pivot);
       largest = larger(largest, size);
     }

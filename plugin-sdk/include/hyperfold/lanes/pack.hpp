@@ -33,7 +33,7 @@ using PerLine = std::array<Element, largest_size + 4>;
 template <class T, int Width = native_bytes / sizeof(Real<T>)>
 struct Pack {
   using Number = T;
-  using Simd = typename VectorOf<T, Width>::Type;
+  using Simd = SimdOf<T, Width>;
   static constexpr int width = Width;
   static constexpr int parts = 1;
 
@@ -51,7 +51,7 @@ struct Pack {
 template <class R, int Width>
 struct Pack<std::complex<R>, Width> {
   using Number = std::complex<R>;
-  using Simd = typename VectorOf<R, Width>::Type;
+  using Simd = SimdOf<R, Width>;
   static constexpr int width = Width;
   static constexpr int parts = 2;
 
@@ -146,7 +146,7 @@ template <AnyPack P>
 /// x in the lanes of the mask, and y in the others.
 template <AnyPack P>
 [[gnu::always_inline]] inline P choose(Mask<P> mask, const P& x, const P& y) {
-  return by_parts([mask](Simd<P> a, Simd<P> b) { return mask < 0 ? a : b; }, x, y);
+  return by_parts([mask](Simd<P> a, Simd<P> b) { return select(mask, a, b); }, x, y);
 }
 
 template <AnyPack P>
@@ -253,7 +253,7 @@ Simd<P> largest_element(const Matrix<P>& a) {
     largest = larger(largest, largest_part_of(a.data[i]));
     finite &= size_of(a.data[i] * filled<Simd<P>>(0.25)) <= huge<R>;
   }
-  return finite < 0 ? largest : filled<Simd<P>>(not_a_number<R>);
+  return select(finite, largest, filled<Simd<P>>(not_a_number<R>));
 }
 
 template <AnyPack P>

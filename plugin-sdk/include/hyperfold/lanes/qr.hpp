@@ -13,10 +13,10 @@ void qr_factor(const Matrix<P>& a, P* tau) {
   constexpr R margin = 0x1p12;
   constexpr R lift = 1 / (epsilon<R> * epsilon<R>);
   const Simd<P> largest = largest_element(a);
-  const Simd<P> factor = largest < tiny<R> * lift      ? filled<Simd<P>>(lift)
-                         : largest <= huge<R> / margin ? filled<Simd<P>>(1)
-                         : largest <= huge<R>          ? filled<Simd<P>>(1 / margin)
-                                                       : filled<Simd<P>>(not_a_number<R>);
+  const Simd<P> one = filled<Simd<P>>(1);
+  const Simd<P> down = select(largest <= huge<R>, one / margin, one * not_a_number<R>);
+  const Simd<P> factor =
+      select(largest < tiny<R> * lift, one * lift, select(largest <= huge<R> / margin, one, down));
   const bool scales = any_lane(factor != 1);
   if (scales) {
     scale_by(a, factor);

@@ -24,7 +24,7 @@ template <class P>
     sum += squared_size(x[i] * down);
   }
   const Simd<P> length = square_root(sum);
-  const Simd<P> beta = std::bit_cast<Mask<P>>(first.re) < 0 ? length : -length;
+  const Simd<P> beta = select(recast<Mask<P>>(first.re), length, -length);
   const P gap = first * down - P(beta);
   const P factor = choose(needed, reciprocal(gap), zeros<P>());
   for (Index i = 1; i < x.size; ++i) {

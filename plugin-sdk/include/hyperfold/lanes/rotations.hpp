@@ -12,9 +12,9 @@ struct Rotation {
   Rotation() = default;
   [[gnu::always_inline]] Rotation(Simd<P> f, Simd<P> g, Mask<P> active) {
     const Simd<P> root = square_root(multiply_add(f, f, g * g));
-    c = active < 0 ? f / root : filled<Simd<P>>(1);
-    s = active < 0 ? g / root : Simd<P>{};
-    length = active < 0 ? root : f;
+    c = select(active, f / root, filled<Simd<P>>(1));
+    s = select(active, g / root, Simd<P>{});
+    length = select(active, root, f);
   }
 
   /// Rotates rows i and i + 1 of a packed matrix. `columns` may be 0.
@@ -40,7 +40,7 @@ template <class V>
 [[gnu::always_inline]] inline V wilkinson_offset(V gap, V corner) {
   const V half = gap / 2;
   const V reach = square_root(half * half + corner * corner);
-  return -corner * corner / (half >= 0 ? half + reach : half - reach);
+  return -corner * corner / select(half >= 0, half + reach, half - reach);
 }
 
 /// A real diagonal d and off-diagonal e. Lanes deflate independently: a sweep covers every index
@@ -73,7 +73,7 @@ struct TwoDiagonals {
       unsigned left = 0;
       for (Index i = first; i < end; ++i) {
         const Mask<P> is_left = absolute(e[i]) > negligible;
-        e[i] = is_left < 0 ? e[i] : Simd<P>{};
+        e[i] = select(is_left, e[i], Simd<P>{});
         left |= static_cast<unsigned>(any_lane(is_left)) << i;
         inspect(i, is_left);
       }
@@ -105,7 +105,11 @@ struct TwoDiagonals {
     }
     for (Index i = 0; i < n; ++i) {
       const Simd<P> value = rounded(d[i] * scale) + 0;
-      for (int lane = 0; lane < P::width; ++lane) {
+      for (Index k = 0; k < n && is_short(); ++k) {
+        values[k].re =
+            i == 0 ? value : select(places[i] == static_cast<Bits<R>>(k), value, values[k].re);
+      }
+      for (int lane = 0; lane < P::width && !is_short(); ++lane) {
         values[places[i][lane]].re[lane] = value[lane];
       }
     }
@@ -117,7 +121,13 @@ struct TwoDiagonals {
     set_identities(target);
     const Index count = n;
     for (Index j = 0; j < count; ++j) {
-      for (int lane = 0; lane < P::width; ++lane) {
+      for (Index k = 0; k < count && is_short(); ++k) {
+        const Mask<P> belongs = places[j] == static_cast<Bits<R>>(k);
+        for (Index i = 0; i < count; ++i) {
+          target(i, k).re = select(belongs, vectors[j * count + i].re + 0, target(i, k).re);
+        }
+      }
+      for (int lane = 0; lane < P::width && !is_short(); ++lane) {
         const Vector<Target> column = target.column(places[j][lane]);
         for (Index i = 0; i < count; ++i) {
           column[i].re[lane] = vectors[j * count + i].re[lane] + R{0};
@@ -125,6 +135,9 @@ struct TwoDiagonals {
       }
     }
   }
+
+  /// Whether offering each value to every place is quicker than moving it one lane at a time.
+  bool is_short() const { return n * sizeof(R) <= native_bytes; }
 
   Index n;
   PerLine<Simd<P>> d;

@@ -1,4 +1,4 @@
-// The compiler's vector types, at any width that is a power of two, and operations that they lack.
+// The operations that vector types lack.
 #pragma once
 
 #if defined(__AVX2__)
@@ -6,38 +6,10 @@
 #endif
 
 #include <cstring>
-#include <hyperfold/sdk/numeric.hpp>
+#include <hyperfold/lanes/vectors.hpp>
 #include <utility>
 
 namespace hyperfold::lanes {
-
-using namespace sdk;
-
-/// The size of the widest vector that the compiler's flags allow.
-#if defined(__AVX512F__)
-inline constexpr int native_bytes = 64;
-#elif defined(__AVX2__)
-inline constexpr int native_bytes = 32;
-#else
-inline constexpr int native_bytes = 16;
-#endif
-
-template <class Element, int Width>
-struct VectorOf {
-  using Type __attribute__((vector_size(Width * sizeof(Element)))) = Element;
-};
-
-template <class V>
-using ElementOf = std::remove_cvref_t<decltype(V{}[0])>;
-template <class V>
-inline constexpr int width_of = sizeof(V) / sizeof(ElementOf<V>);
-
-/// An integer as wide as T's real type.
-template <class T>
-using Bits = std::conditional_t<sizeof(Real<T>) == 4, std::int32_t, std::int64_t>;
-/// What comparing two V gives: -1 in the lanes where it holds, and 0 in the others.
-template <class V>
-using MaskOf = typename VectorOf<Bits<ElementOf<V>>, width_of<V>>::Type;
 
 /// Calls `body(i)` for each i below Count, unrolled, so that arrays of vectors stay in registers.
 template <int Count, class Body>
@@ -51,9 +23,14 @@ template <int Count, class Body>
 /// The vector whose lane i is `lane(i)`.
 template <class V, class Lane>
 [[gnu::always_inline]] inline V generate(const Lane& lane) {
-  return [&]<int... I>(std::integer_sequence<int, I...>) {
-    return V{static_cast<ElementOf<V>>(lane(I))...};
-  }(std::make_integer_sequence<int, width_of<V>>{});
+  if constexpr (is_twin<V>) {
+    using Half = decltype(V::low);
+    return {generate<Half>(lane), generate<Half>([&](int i) { return lane(i + width_of<Half>); })};
+  } else {
+    return [&]<int... I>(std::integer_sequence<int, I...>) {
+      return V{static_cast<ElementOf<V>>(lane(I))...};
+    }(std::make_integer_sequence<int, width_of<V>>{});
+  }
 }
 
 /// Lane i of the result is lane `Source(i)` of `a` followed by `b`.
@@ -67,6 +44,26 @@ template <auto Source, class V>
 template <class V>
 [[gnu::always_inline]] inline V filled(ElementOf<V> value) {
   return value - V{};  // Subtracting zero, unlike adding it, keeps a negative zero.
+}
+
+/// a in the lanes of the mask, and b in the others.
+template <class V>
+[[gnu::always_inline]] inline V select(MaskOf<V> mask, V a, V b) {
+  if constexpr (is_twin<V>) {
+    return {select(mask.low, a.low, b.low), select(mask.high, a.high, b.high)};
+  } else {
+    return mask < 0 ? a : b;
+  }
+}
+
+/// The same bits, as a vector of another type.
+template <class To, class V>
+[[gnu::always_inline]] inline To recast(V v) {
+  if constexpr (is_twin<V>) {
+    return {recast<decltype(To::low)>(v.low), recast<decltype(To::low)>(v.high)};
+  } else {
+    return std::bit_cast<To>(v);
+  }
 }
 
 /// a·b + c. With FMA instructions it is rounded once, whatever the compiler's tuning says.
@@ -95,6 +92,11 @@ template <class V>
 }
 
 template <class V>
+[[gnu::always_inline]] inline Twin<V> multiply_add(Twin<V> a, Twin<V> b, Twin<V> c) {
+  return {multiply_add(a.low, b.low, c.low), multiply_add(a.high, b.high, c.high)};
+}
+
+template <class V>
 [[gnu::always_inline]] inline V square_root(V v) {
   [[maybe_unused]] constexpr bool single = sizeof(ElementOf<V>) == 4;
 #if defined(__AVX512F__)
@@ -115,10 +117,17 @@ template <class V>
   return generate<V>([&](int i) { return std::sqrt(v[i]); });
 }
 
+template <class V>
+[[gnu::always_inline]] inline Twin<V> square_root(Twin<V> v) {
+  return {square_root(v.low), square_root(v.high)};
+}
+
 /// Keeps a product from being fused into a later sum, where a·b − b·a has to be exactly zero.
 template <class V>
 [[gnu::always_inline]] inline V rounded(V v) {
-  if constexpr (requires { v[0]; } && (sizeof(V) < 16 || sizeof(V) > native_bytes)) {
+  if constexpr (is_twin<V>) {
+    return {rounded(v.low), rounded(v.high)};
+  } else if constexpr (requires { v[0]; } && sizeof(V) < 16) {
     return generate<V>([&](int i) { return rounded(v[i]); });
   } else {
 #if defined(__x86_64__)
@@ -136,14 +145,18 @@ template <class V>
     return V{std::abs(v[0])};
   } else {
     constexpr auto all_but_sign = std::numeric_limits<Bits<ElementOf<V>>>::max();
-    return std::bit_cast<V>(std::bit_cast<MaskOf<V>>(v) & all_but_sign);
+    return recast<V>(recast<MaskOf<V>>(v) & all_but_sign);
   }
 }
 
 /// The maximum of the two, or `kept` if `other` is NaN.
 template <class V>
 [[gnu::always_inline]] inline V larger(V kept, V other) {
-  return other > kept ? other : kept;
+  if constexpr (is_twin<V>) {
+    return {larger(kept.low, other.low), larger(kept.high, other.high)};
+  } else {
+    return other > kept ? other : kept;
+  }
 }
 
 /// Rounds `size` down to a power of two, clamped so that the power and its reciprocal are normal.
@@ -151,14 +164,14 @@ template <class V>
 [[gnu::always_inline]] inline V power_below(V size) {
   using R = ElementOf<V>;
   const V most = filled<V>(1 / tiny<R>);
-  const V bounded = larger(filled<V>(tiny<R>), size < most ? size : most);
-  return std::bit_cast<V>(std::bit_cast<MaskOf<V>>(bounded) & std::bit_cast<Bits<R>>(infinity<R>));
+  const V bounded = larger(filled<V>(tiny<R>), select(size < most, size, most));
+  return recast<V>(recast<MaskOf<V>>(bounded) & std::bit_cast<Bits<R>>(infinity<R>));
 }
 
 template <class V>
 [[gnu::always_inline]] inline V reciprocal_of_power(V power) {
   using R = ElementOf<V>;
-  return std::bit_cast<V>(2 * std::bit_cast<Bits<R>>(R{1}) - std::bit_cast<MaskOf<V>>(power));
+  return recast<V>(2 * std::bit_cast<Bits<R>>(R{1}) - recast<MaskOf<V>>(power));
 }
 
 /// Combines lanes pairwise until Keep are left; those come first in the result.
@@ -175,12 +188,22 @@ template <int Keep = 1, int Width = 0, class V, class Combine>
 
 template <class M>
 [[gnu::always_inline]] inline bool any_lane(M mask) {
+#if defined(__AVX512DQ__)
+  if constexpr (sizeof(M) == 64) {
+    return _mm512_movepi32_mask(std::bit_cast<__m512i>(mask)) != 0;
+  }
+#endif
 #if defined(__AVX2__)
   if constexpr (sizeof(M) == 32) {
     return _mm256_movemask_ps(std::bit_cast<__m256>(mask)) != 0;
   }
 #endif
   return fold_lanes(mask, [](M a, M b) { return a | b; })[0] != 0;
+}
+
+template <class M>
+[[gnu::always_inline]] inline bool any_lane(Twin<M> mask) {
+  return any_lane(mask.low | mask.high);
 }
 
 }  // namespace hyperfold::lanes

@@ -30,10 +30,10 @@ template <class P>
   Simd<P> last{};
   Mask<P> singular{};
   const auto inspect = [&](Index i, Mask<P> is_left) {
-    over = is_left < 0 ? (i > 0 ? e[i - 1] : Simd<P>{}) : over;
-    above = is_left < 0 ? d[i] : above;
-    corner = is_left < 0 ? e[i] : corner;
-    last = is_left < 0 ? d[i + 1] : last;
+    over = select(is_left, i > 0 ? e[i - 1] : Simd<P>{}, over);
+    above = select(is_left, d[i], above);
+    corner = select(is_left, e[i], corner);
+    last = select(is_left, d[i + 1], last);
     singular |= is_left & ((absolute(d[i]) <= negligible) | (absolute(d[i + 1]) <= negligible));
   };
   const auto squares_apart = [](Simd<P> x, Simd<P> y) { return (x - y) * down * (x + y); };
@@ -52,18 +52,18 @@ template <class P>
     Mask<P> is_left = e[first] != 0;
     Rotation<P> of_rows;
     for (Index i = first; i < end; ++i) {
-      f = continues < 0 ? f : unshifted < 0 ? d[i] : squares_apart(d[i], last) - offset;
-      g = continues < 0 ? g : unshifted < 0 ? e[i] : d[i] * down * e[i];
+      f = select(continues, f, select(unshifted, d[i], squares_apart(d[i], last) - offset));
+      g = select(continues, g, select(unshifted, e[i], d[i] * down * e[i]));
       const Mask<P> active = absolute(g) > least_bulge;
       const Rotation<P> of_columns(f, g, active);
       // Apply the previous row rotation now, to overlap the latency of this step's divisions.
       if (i > first) {
-        e[i - 1] = continues < 0 ? of_columns.length : Simd<P>{};
+        e[i - 1] = select(continues, of_columns.length, Simd<P>{});
         of_rows.apply(left, columns, i - 1);
       }
       // Without a shift this is exactly zero. Its rounding error would spoil small values.
       const Simd<P> beside =
-          (unshifted & active) < 0 ? Simd<P>{} : of_columns.c * e[i] - of_columns.s * d[i];
+          select(unshifted & active, Simd<P>{}, of_columns.c * e[i] - of_columns.s * d[i]);
       const Simd<P> bulge = of_columns.s * d[i + 1];
       const Simd<P> next = of_columns.c * d[i + 1];
       of_rows = Rotation<P>(of_columns.c * d[i] + of_columns.s * e[i], bulge,

@@ -184,32 +184,36 @@ template <bool Scatters, bool Plain>
   });
   const char* ahead = reinterpret_cast<const char*>(items[0]) +
                       std::max(least_prefetch_bytes, P::width * self.item_step_ * Index{sizeof(R)});
-  const Mask<P> sign = Mask<P>{} + (self.conjugated_ ? std::numeric_limits<Bits<R>>::min() : 0);
-  const auto signed_part = [sign](Simd<P> v, int index) {
-    return !Plain && index % P::parts == 1
-               ? std::bit_cast<Simd<P>>(std::bit_cast<Mask<P>>(v) ^ sign)
-               : v;
+  const auto signed_part = [&]<class V>(V v, int index) {
+    const Bits<R> sign = self.conjugated_ ? std::numeric_limits<Bits<R>>::min() : 0;
+    return !Plain && index % P::parts == 1 ? recast<V>(recast<MaskOf<V>>(v) ^ sign) : v;
   };
 
   const Index place_step = Plain ? P::parts : self.place_step_;
-  [[maybe_unused]] const auto move_chunk = [&]<class V>(Index offset,
-                                                        V* place) __attribute__((always_inline)) {
-    const auto at = [&](int i) { return place + i / P::parts * place_step + i % P::parts; };
-    unroll<(16 * P::width + cache_line_bytes - 1) / cache_line_bytes>(
-        [&](int line) { __builtin_prefetch(ahead + line * cache_line_bytes, Scatters); });
-    ahead += 16 * P::width;
-    std::array<V, chunk_size> v;
-    unroll<chunk_size>([&](int i) {
-      v[i] = Scatters ? *at(i)
-                      : load_chunks<V>([&](int c) { return items[c * chunk_size + i] + offset; });
-    });
-    transpose_chunks(v);
-    if constexpr (Scatters) {
-      store_chunks(v, [&](int lane) { return items[lane] + offset; });
-    } else {
-      unroll<chunk_size>([&](int i) { *at(i) = signed_part(v[i], i); });
-    }
-  };
+  [[maybe_unused]] const auto move_chunk =
+      [&]<class Whole>(Index offset, Whole* place) __attribute__((always_inline)) {
+        using V = SimdOf<R, std::min<int>(width_of<Whole>, native_bytes / sizeof(R))>;
+        unroll<(16 * P::width + cache_line_bytes - 1) / cache_line_bytes>(
+            [&](int line) { __builtin_prefetch(ahead + line * cache_line_bytes, Scatters); });
+        ahead += 16 * P::width;
+        unroll<sizeof(Whole) / sizeof(V)>([&](int half) __attribute__((always_inline)) {
+          const auto at = [&](int i) {
+            return reinterpret_cast<V*>(place + i / P::parts * place_step + i % P::parts) + half;
+          };
+          const auto address = [&](int lane) { return items[half * width_of<V> + lane] + offset; };
+          std::array<V, chunk_size> v;
+          unroll<chunk_size>([&](int i) {
+            v[i] = Scatters ? *at(i)
+                            : load_chunks<V>([&](int c) { return address(c * chunk_size + i); });
+          });
+          transpose_chunks(v);
+          if constexpr (Scatters) {
+            store_chunks(v, address);
+          } else {
+            unroll<chunk_size>([&](int i) { *at(i) = signed_part(v[i], i); });
+          }
+        });
+      };
   const auto move_number = [&](Index offset, Simd<P>* place) __attribute__((always_inline)) {
     unroll<P::parts>([&](int i) {
       if constexpr (Scatters) {

@@ -1,16 +1,16 @@
-#pragma once
-
 #include <hyperfold/lanes/hermitian.hpp>
 #include <hyperfold/lanes/qr.hpp>
 #include <hyperfold/lanes/svd.hpp>
 
 #include "common/spectra.hpp"
+#include "kernels.hpp"
 #include "stacks/group.hpp"
 
 namespace simd::stacks {
+namespace {
 
 /// For a kernel whose scratch is its operands and `RealSquares` real squares of size min(m, n).
-template <class T, int RealSquares>
+template <class T, int RealSquares, int Vectors = 1>
 struct Decomposition {
   static constexpr int rank = stack_rank;
 
@@ -34,7 +34,7 @@ struct Decomposition {
     }
     // Whatever the size, each column costs a few square roots and divisions.
     needs.work = static_cast<double>((2 + RealSquares) * (m * n + 50) * k);
-    return accept_stack<T>(needs, elements);
+    return accept_stack<T, Vectors>(needs, elements);
   }
 };
 
@@ -86,10 +86,14 @@ struct QrCompact : Decomposition<T, 0> {
   }
 };
 
+constexpr int twin = 2;
+template <class T>
+using Lanes = lanes::Mask<Pack<T, twin>>;
+
 /// Throws if any lane has failed. `matrices` gathers the destroyed `a` again, to tell why.
 template <class T>
-void check_spectra(IntVec<T> failed, const Transfer<T>& matrices, Group group,
-                   const Matrix<Pack<T>>& a) {
+void check_spectra(Lanes<T> failed, const Transfer<T, twin>& matrices, Group group,
+                   const Matrix<Pack<T, twin>>& a) {
   if (lanes::any_lane(failed)) [[unlikely]] {
     matrices.gather(group);
     lanes::any_lane(failed & (largest_element(a) <= huge<T>)) ? common::fail_to_converge()
@@ -100,11 +104,12 @@ void check_spectra(IntVec<T> failed, const Transfer<T>& matrices, Group group,
 /// The lanes whose matrices are graded, and so need refining. The solver has destroyed `a`, so
 /// `matrices` gathers it again if the spread of the values does not settle the question.
 template <class T>
-IntVec<T> graded_lanes(const Transfer<T>& matrices, Group group, const Matrix<Pack<T>>& a,
-                       const Matrix<Pack<Real<T>>>& values, common::Shape shape) {
-  const Vec<T> spread = common::graded::spread_of<Vec<T>>(
+Lanes<T> graded_lanes(const Transfer<T, twin>& matrices, Group group,
+                      const Matrix<Pack<T, twin>>& a, const Matrix<Pack<Real<T>, twin>>& values,
+                      common::Shape shape) {
+  const lanes::Simd<Pack<T, twin>> spread = common::graded::spread_of<lanes::Simd<Pack<T, twin>>>(
       values.rows, [&](Index i) { return absolute(values.data[i].re); });
-  const IntVec<T> wide = spread < common::graded::small_ratio<Real<T>>(values.rows);
+  const Lanes<T> wide = spread < common::graded::small_ratio<Real<T>>(values.rows);
   if (!lanes::any_lane(wide)) {
     return wide;
   }
@@ -122,14 +127,14 @@ void eigh(const Call& call, Batch<Conjugable<T>> given, Batch<Vector<Real<T>>> f
   const View a{call.view(0)};
   Scratch scratch(call);
   const Index order = vectors != nullptr ? a.rows() : 0;
-  const auto place = lane_matrix<T>(scratch, a.rows(), a.rows());
-  const auto values = lane_matrix<Real<T>>(scratch, a.rows(), 1);
-  const auto bases = lane_matrix<T>(scratch, order, order);
-  auto* const workspace = scratch.array<Pack<Real<T>>>(order * order);
-  const Transfer<T> matrices(call.flag(0) ? a.adjoint() : a, place);
-  const Transfer<Real<T>> to_values(call.view(1), values);
-  const auto to_vectors = order > 0 ? Transfer<T>(call.view(2), bases) : Transfer<T>();
-  for_each_group<T>(call, [&](Group group) {
+  const auto place = lane_matrix<T, twin>(scratch, a.rows(), a.rows());
+  const auto values = lane_matrix<Real<T>, twin>(scratch, a.rows(), 1);
+  const auto bases = lane_matrix<T, twin>(scratch, order, order);
+  auto* const workspace = scratch.array<Pack<Real<T>, twin>>(order * order);
+  const Transfer<T, twin> matrices(call.flag(0) ? a.adjoint() : a, place);
+  const Transfer<Real<T>, twin> to_values(call.view(1), values);
+  const auto to_vectors = order > 0 ? Transfer<T, twin>(call.view(2), bases) : Transfer<T, twin>();
+  for_each_group<T, twin>(call, [&](Group group) {
     matrices.gather(group);
     check_spectra(lanes::eigh(place, values.data, bases, workspace), matrices, group, place);
     to_values.scatter(group);
@@ -144,7 +149,7 @@ void eigh(const Call& call, Batch<Conjugable<T>> given, Batch<Vector<Real<T>>> f
 }
 
 template <class T>
-struct Eigh : Decomposition<T, 1> {
+struct Eigh : Decomposition<T, 1, twin> {
   static void run(const Call& call, Batch<Conjugable<T>> a, Batch<Vector<Real<T>>> values,
                   Batch<Matrix<T>> vectors) {
     eigh<T>(call, a, values, &vectors);
@@ -152,7 +157,7 @@ struct Eigh : Decomposition<T, 1> {
 };
 
 template <class T>
-struct Eigvalsh : Decomposition<T, 0> {
+struct Eigvalsh : Decomposition<T, 0, twin> {
   static void run(const Call& call, Batch<Conjugable<T>> a, Batch<Vector<Real<T>>> values) {
     eigh<T>(call, a, values, nullptr);
   }
@@ -172,16 +177,17 @@ void svd(const Call& call, Batch<Conjugable<T>> given, Batch<Vector<Real<T>>> fo
   const View u = with_vectors ? upright(wide ? 3 : 1) : View{};
   Scratch scratch(call);
   const Index order = with_vectors ? a.columns() : 0;
-  const auto place = lane_matrix<T>(scratch, a.rows(), a.columns());
-  const auto values = lane_matrix<Real<T>>(scratch, a.columns(), 1);
-  const auto left = lane_matrix<T>(scratch, a.rows(), u.extents[1]);
-  const auto right = lane_matrix<T>(scratch, order, order);
-  auto* const workspace = scratch.array<Pack<Real<T>>>(2 * order * order);
-  const Transfer<T> matrices(a, place);
-  const Transfer<Real<T>> to_values(call.view(with_vectors ? 2 : 1), values);
-  const auto to_u = with_vectors ? Transfer<T>(u, left) : Transfer<T>();
-  const auto to_vh = with_vectors ? Transfer<T>(upright(wide ? 1 : 3), right) : Transfer<T>();
-  for_each_group<T>(call, [&](Group group) {
+  const auto place = lane_matrix<T, twin>(scratch, a.rows(), a.columns());
+  const auto values = lane_matrix<Real<T>, twin>(scratch, a.columns(), 1);
+  const auto left = lane_matrix<T, twin>(scratch, a.rows(), u.extents[1]);
+  const auto right = lane_matrix<T, twin>(scratch, order, order);
+  auto* const workspace = scratch.array<Pack<Real<T>, twin>>(2 * order * order);
+  const Transfer<T, twin> matrices(a, place);
+  const Transfer<Real<T>, twin> to_values(call.view(with_vectors ? 2 : 1), values);
+  const auto to_u = with_vectors ? Transfer<T, twin>(u, left) : Transfer<T, twin>();
+  const auto to_vh =
+      with_vectors ? Transfer<T, twin>(upright(wide ? 1 : 3), right) : Transfer<T, twin>();
+  for_each_group<T, twin>(call, [&](Group group) {
     matrices.gather(group);
     check_spectra(lanes::svd(place, values.data, left, right, workspace), matrices, group, place);
     to_values.scatter(group);
@@ -202,7 +208,7 @@ void svd(const Call& call, Batch<Conjugable<T>> given, Batch<Vector<Real<T>>> fo
 }
 
 template <class T>
-struct Svd : Decomposition<T, 2> {
+struct Svd : Decomposition<T, 2, twin> {
   static void run(const Call& call, Batch<Conjugable<T>> a, Batch<Matrix<T>> u,
                   Batch<Vector<Real<T>>> values, Batch<Matrix<T>> vh) {
     svd<T>(call, a, values, &u, &vh);
@@ -210,13 +216,15 @@ struct Svd : Decomposition<T, 2> {
 };
 
 template <class T>
-struct Svdvals : Decomposition<T, 0> {
+struct Svdvals : Decomposition<T, 0, twin> {
   static void run(const Call& call, Batch<Conjugable<T>> a, Batch<Vector<Real<T>>> values) {
     svd<T>(call, a, values, nullptr, nullptr);
   }
 };
 
-inline void add_decompositions(Registry& registry) {
+}  // namespace
+
+void add_decompositions(Registry& registry) {
   const auto householder = [](const char* work) {
     return stacked("Householder QR in lanes", work, HF_BACKWARD_STABLE);
   };
