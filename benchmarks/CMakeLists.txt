@@ -9,7 +9,7 @@ add_library(scoreboard-peaks OBJECT scoreboard/peaks.c)
 # Never built here: this gives clang-tidy the compile command of the programs' peer.
 find_package(Eigen3 QUIET)
 if(Eigen3_FOUND)
-  add_library(eigen-loops OBJECT EXCLUDE_FROM_ALL programs/eigen_loops.cpp)
+  add_library(eigen-loops OBJECT EXCLUDE_FROM_ALL scoreboard/programs/eigen_loops.cpp)
   target_link_libraries(eigen-loops PRIVATE Eigen3::Eigen)
   target_compile_options(eigen-loops PRIVATE -Wno-unknown-pragmas)
 endif()

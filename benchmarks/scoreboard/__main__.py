@@ -1,5 +1,5 @@
-"""Times Hyperfold's public calls beside the fastest of NumPy, SciPy and PyTorch, or of
-clifra and kingdon."""
+"""Times Hyperfold's public calls beside the fastest of NumPy, SciPy and PyTorch; of jax.jit,
+Numba and Eigen for programs; and of clifra and kingdon for geometric algebra."""
 
 from __future__ import annotations
 
@@ -58,8 +58,8 @@ def _read(path: Path) -> tables.Run:
 
 
 def _measure(ours: Worker, peers: list[Worker], row: Row, effort: Effort) -> dict[str, Any]:
-    # An algebra's peers have conventions of their own, so they must show the same product.
-    for worker in (ours, *peers) if row.signature else (ours,):
+    # An algebra's peers have conventions of their own, and a program's are written here.
+    for worker in (ours, *peers) if row.signature or row.form == "program" else (ours,):
         if not (error := worker.scaled_error(row)) <= ERROR_BOUND:
             raise SystemExit(f"{row.name}: the scaled error of {worker.library} is {error}")
     peer = fastest(peers, row, effort) if peers else ours

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import json
 import statistics
 import subprocess
 import sys
@@ -112,6 +113,10 @@ def _in_new_processes(threads: int, avx2: bool) -> Iterator[Budget]:
     short, long = (run(_MEMORY, "inv", f"{count}x8x8") / 1e6 for count in (10_000, 500_000))
     # Results this large come in huge pages, so the measure is only good to a few of them.
     yield _budget("inv, more scratch for 500,000 8×8 than 10,000", long - short, " MB", most=4)
+    command = [sys.executable, "-m", "scoreboard.programs.latencies"]
+    printed = subprocess.check_output(command, env=environment_for("hyperfold", threads, avx2))
+    for name, value, unit, bound in json.loads(printed):
+        yield _budget(name, value, unit, **bound)
 
 
 def measure(ours: Worker, machine: dict[str, Any], effort: Effort) -> Iterator[Budget]:

@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 
 from scoreboard import algebra, examples
+from scoreboard.programs import calls as programs
 from scoreboard.rows import Row, Shape
 
 ALPHA = 1.5
@@ -98,6 +99,8 @@ def _function(library: str, row: Row) -> Callable[..., Any] | None:
 
 def prepare(library: str, row: Row) -> tuple[Callable[..., Any], list[Any]] | None:
     """The library's function and its own form of the inputs; None if it has no such function."""
+    if row.form == "program":
+        return programs.prepare(library, row)
     if row.signature:
         return algebra.prepare(library, row)
     if not row.shapes:

@@ -13,7 +13,14 @@ from scoreboard.tables import Run, figure, machine_line, mean_ratio
 
 
 def draw(run: Run, path: Path) -> None:
+    """A run of one group gets a line for each function."""
     groups = run["groups"]
+    if len(groups) == 1:
+        rows = groups[0]["rows"]
+        groups = [
+            {"title": name, "rows": [row for row in rows if row["function"] == name]}
+            for name in dict.fromkeys(row["function"] for row in rows)
+        ]
     picture = Figure(figsize=(9, 1.5 + 0.4 * len(groups)), layout="constrained")
     axes = picture.subplots()
     for position, group in enumerate(groups):
@@ -32,7 +39,8 @@ def draw(run: Run, path: Path) -> None:
     axes.invert_yaxis()
     axes.grid(axis="x", alpha=0.3)
     axes.spines[["top", "right"]].set_visible(False)
-    picture.suptitle("Hyperfold's speed over the fastest peer")
+    subject = run["groups"][0]["title"] if len(run["groups"]) == 1 else "Hyperfold"
+    picture.suptitle(f"{subject}: speed over the fastest peer")
     picture.supxlabel(
         f"A dot is a call, size and dtype; a bar, their geometric mean.\n{machine_line(run)}",
         fontsize="small",

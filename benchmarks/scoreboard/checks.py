@@ -10,6 +10,7 @@ import numpy as np
 
 from scoreboard import algebra, examples
 from scoreboard.calls import adjoint
+from scoreboard.programs import calls as programs
 from scoreboard.rows import Row
 
 _PLAIN = {
@@ -83,6 +84,8 @@ def _residual(function: str, a: Any, b: Any, result: Any) -> Any:
 
 def error_of(row: Row, inputs: list[Any], result: Any) -> float:
     """The result's error, in units of the rounding that its size allows."""
+    if row.form == "program":
+        return programs.error_of(row, inputs, result)
     if row.signature:
         return algebra.error_of(row, result)
     epsilon = float(ml_dtypes.finfo(row.dtype).eps)

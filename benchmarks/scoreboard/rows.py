@@ -7,6 +7,8 @@ import math
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 
+from scoreboard.programs.definitions import RANKS
+
 DTYPES = ("float32", "float64", "complex64", "complex128")
 STACK = 10_000
 Shape = tuple[int, ...]
@@ -19,7 +21,7 @@ class Row:
     shapes: tuple[Shape, ...] = ()
     #: The position of an operand that is passed as a transposed view.
     transposed: int | None = None
-    #: Ours is a retained "plan" or a PyTorch "module", or else the direct call.
+    #: Ours is a retained "plan", a PyTorch "module" or a fused "program", or else the direct call.
     form: str = ""
     #: The p, q and r of a Clifford algebra.
     signature: tuple[int, ...] = ()
@@ -177,7 +179,12 @@ _GROUPS = (
     ),
 )
 _ALGEBRAS = ("clifra", "kingdon")
+_PROGRAMS = tuple(
+    Row(name, "complex64" if name == "mmse" else "float64", ((count,),), form="program")
+    for name, count in itertools.product(RANKS, (STACK, 1_000_000))
+)
 GROUPS = (
+    Group("Fused programs", 4, 1.2, _PROGRAMS, ("jax", "numba", "eigen")),
     *(Group(title, target, floor, tuple(rows)) for title, target, floor, rows in _GROUPS),
     Group("Awkward matrices", None, 0, tuple(_awkward())),
     Group("Plans over direct calls", None, 1, tuple(_plans()), ()),

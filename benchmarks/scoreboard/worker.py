@@ -5,6 +5,7 @@ from __future__ import annotations
 import functools
 import importlib.metadata
 import json
+import subprocess
 import sys
 import timeit
 import warnings
@@ -47,6 +48,8 @@ def describe(library: str) -> str:
 
         kernels = torch.backends.cpu.get_cpu_capability()
         return f"{torch.__version__} ({kernels} kernels, {torch.get_num_threads()} threads)"
+    if library == "eigen":
+        return subprocess.check_output(["pkg-config", "--modversion", "eigen3"], text=True).strip()
     if library != "numpy":
         return importlib.metadata.version(library)
     import numpy

@@ -8,7 +8,7 @@ from typing import Any
 import numba
 import numpy as np
 
-from programs.definitions import FIT, LAMBDA, MOTION, MU, NOISE
+from scoreboard.programs.definitions import FIT, LAMBDA, MOTION, MU, NOISE
 
 helper = numba.njit(inline="always", fastmath=True, error_model="numpy")
 kernel = numba.njit(fastmath=True, error_model="numpy")
