@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from scoreboard import algebra, examples
+from scoreboard import algebra, examples, records
 from scoreboard.programs import calls as programs
 from scoreboard.rows import Row, Shape
 
@@ -52,6 +52,16 @@ def inputs_of(row: Row) -> list[Any]:
     a = arrays[0]
     n = a.shape[-1]
     match row.structure:
+        case "Fortran":
+            arrays = list(map(np.asfortranarray, arrays))
+            a = arrays[0]
+        case "permuted":
+            order = np.random.default_rng(0).permutation(a.ndim)
+            arrays = [each.transpose(order) for each in arrays]
+            a = arrays[0]
+        case "strided":
+            arrays = [np.repeat(each, 2, -1)[..., ::2] for each in arrays]
+            a = arrays[0]
         case "graded":
             units = np.geomspace(1, 1e-4, n, dtype=a.dtype)
             a = a * units * units[:, None]
@@ -88,6 +98,18 @@ def _function(library: str, row: Row) -> Callable[..., Any] | None:
             return lambda a: a.view((side,) * 4).diagonal(dim1=1, dim2=3).sum(-1)
         case "numpy" | "torch", "sandwich":
             return lambda a, b: a @ b @ adjoint(a)
+        case _, "sum_first" | "sum_last":
+            axis = 0 if row.function == "sum_first" else -1
+            return None if library == "scipy" else lambda a: package.sum(a, axis)
+        case "scipy", "qr" if row.shapes[0][-2] > row.shapes[0][-1]:
+            return functools.partial(package.qr, mode="economic")
+        case _, "svd" if row.shapes[0][-2] > row.shapes[0][-1]:
+            return functools.partial(getattr(package, "linalg", package).svd, full_matrices=False)
+        case "numpy", "lstsq" if len(row.shapes[1]) > 2:
+            is_shared = len(row.shapes[0]) == 2
+            return (lambda a, b: package.linalg.lstsq(a, b[..., 0].T)) if is_shared else None
+        case "scipy" | "torch", "lstsq" if len(row.shapes[0]) < len(row.shapes[1]):
+            return None
         case "scipy", "cholesky":
             return functools.partial(package.cholesky, lower=True)
     name = _NAMES.get(library, {}).get(row.function, row.function)
@@ -99,6 +121,8 @@ def _function(library: str, row: Row) -> Callable[..., Any] | None:
 
 def prepare(library: str, row: Row) -> tuple[Callable[..., Any], list[Any]] | None:
     """The library's function and its own form of the inputs; None if it has no such function."""
+    if row.form == "record":
+        return records.prepare(library, row)
     if row.form == "program":
         return programs.prepare(library, row)
     if row.signature:

@@ -8,7 +8,7 @@ from typing import Any
 import ml_dtypes
 import numpy as np
 
-from scoreboard import algebra, examples
+from scoreboard import algebra, examples, records
 from scoreboard.calls import adjoint
 from scoreboard.programs import calls as programs
 from scoreboard.rows import Row
@@ -60,6 +60,11 @@ def _residual(function: str, a: Any, b: Any, result: Any) -> Any:
         case "inv":
             sides = a @ (result @ probe), result @ (a @ probe)
             return np.minimum(*(_size(x - probe) for x in sides)) / (_size(a) * _size(result))
+        case "lstsq":
+            x = result[0]
+            return _size(adjoint(a) @ (a @ x - b)) / (_size(a) * (_size(a) * _size(x) + _size(b)))
+        case "pinv":
+            return _size(result @ (a @ probe) - probe) / (_size(a) * _size(result))
         case "det":
             return abs(result - np.linalg.det(a)) / abs(result).max()
         case "cholesky":
@@ -84,6 +89,8 @@ def _residual(function: str, a: Any, b: Any, result: Any) -> Any:
 
 def error_of(row: Row, inputs: list[Any], result: Any) -> float:
     """The result's error, in units of the rounding that its size allows."""
+    if row.form == "record":
+        return records.error_of(row, inputs, result)
     if row.form == "program":
         return programs.error_of(row, inputs, result)
     if row.signature:
@@ -103,6 +110,9 @@ def error_of(row: Row, inputs: list[Any], result: Any) -> float:
     match row.function:
         case "sum":
             error = abs(result - a.sum()) / abs(a).sum()
+        case "sum_first" | "sum_last":
+            axis = 0 if row.function == "sum_first" else -1
+            error = np.max(abs(result - a.sum(axis)) / abs(a).sum(axis))
         case "inner":
             error = abs(result - np.vdot(a, b)) / (abs(a) @ abs(b))
         case "norm":

@@ -7,6 +7,7 @@ import math
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 
+from scoreboard import records
 from scoreboard.programs.definitions import RANKS
 
 DTYPES = ("float32", "float64", "complex64", "complex128")
@@ -21,11 +22,14 @@ class Row:
     shapes: tuple[Shape, ...] = ()
     #: The position of an operand that is passed as a transposed view.
     transposed: int | None = None
-    #: Ours is a retained "plan", a PyTorch "module" or a fused "program", or else the direct call.
+    #: Ours is a retained "plan", a PyTorch "module" or a fused "program". With "record" it is
+    #: a check in the function's record, whose stack and order are the shape. Otherwise it is the
+    #: direct call.
     form: str = ""
     #: The p, q and r of a Clifford algebra.
     signature: tuple[int, ...] = ()
     #: The matrix is "graded", "tridiagonal" or "near-singular", or else plainly random.
+    #: Or its layout is "Fortran", "permuted" or "strided".
     structure: str = ""
 
     @property
@@ -34,6 +38,10 @@ class Row:
             "x".join(map(str, shape)) + ("T" if index == self.transposed else "")
             for index, shape in enumerate(self.shapes)
         )
+        if self.shapes and len(self.shapes[0]) > 8:
+            shapes = f"{len(self.shapes[0])} axes"
+        if self.form == "record":
+            return "{} of order {}".format(*(1, *self.shapes[0])[-2:])
         if self.signature:
             p, q, r = self.signature
             shapes = f"Cl({p},{q}{f',{r}' if r else ''}) {shapes.partition(' ')[0]}"
@@ -91,6 +99,38 @@ def _elementwise() -> Iterator[Row]:
         side = round(math.sqrt(math.sqrt(size)))
         yield Row("kron", dtype, ((side, side), (side, side)))
         yield Row("partial_trace", dtype, ((side**2, side**2),))
+
+
+def _of_records(
+    names: Iterable[str], sizes: Iterable[tuple[int, int]], dtypes: Iterable[str]
+) -> Iterator[Row]:
+    """Each size is a number of matrices, or 0 for no stack, and their order."""
+    for name, (count, n), dtype in itertools.product(names, sizes, dtypes):
+        # SciPy takes minutes for a larger Riccati equation.
+        if n <= 256 or not name.endswith("_are"):
+            yield Row(name, dtype, ((count, n) if count else (n,),), form="record")
+
+
+def _tall() -> Iterator[Row]:
+    for (m, n), dtype in itertools.product(
+        ((400_000, 4), (250_000, 5), (20_000, 32), (5000, 200)), DTYPES[:2]
+    ):
+        yield from (Row(function, dtype, ((m, n),)) for function in ("qr", "svd", "pinv"))
+        yield Row("lstsq", dtype, ((m, n), (m, 1)))
+    yield Row("lstsq", "float64", ((10_000_000, 2), (10_000_000, 1)))
+    yield Row("lstsq", "float64", ((1000, 24, 20), (1000, 24, 1)))
+    yield Row("lstsq", "float64", ((200, 20), (STACK, 200, 1)))
+
+
+def _in_other_layouts() -> Iterator[Row]:
+    for layout, shape in (
+        *itertools.product(("Fortran", "strided"), ((300, 300), (2000, 2000), (200, 100, 50))),
+        ("permuted", (200, 100, 50)),
+        ("permuted", (2,) * 21),
+    ):
+        yield Row("add", "float64", (shape, shape), structure=layout)
+        for function in "sum", "sum_first", "sum_last":
+            yield Row(function, "float64", (shape,), structure=layout)
 
 
 def _plans() -> Iterator[Row]:
@@ -178,6 +218,60 @@ _GROUPS = (
         ),
     ),
 )
+# The functions that SciPy has or lacks for one matrix at a time, by their modules and options.
+_OF_MATRICES = [
+    name
+    for name in records.checks()
+    if name.endswith((":b", ":pivoting", "expm:hermitian"))
+    or (
+        records.module_of(name) in ("matrix_functions", "similarity", "equations")
+        and name != "expm"
+    )
+]
+# These do little but read and write each element once, as every peer does too.
+_STREAMING = [
+    name
+    for name in records.checks()
+    if records.module_of(name) in ("elementwise", "reductions", "shapes", "standard")
+]
+_OTHERS = [name for name in records.checks() if name not in _OF_MATRICES + _STREAMING]
+_MIXED = ("float64", "complex64")
+_RECORD_GROUPS = (
+    (
+        "Stacks: matrix functions, factors, equations",
+        30,
+        5,
+        _of_records(_OF_MATRICES, ((500, 3), (250, 8), (128, 16)), _MIXED),
+    ),
+    (
+        "One matrix: functions, factors, equations",
+        2,
+        1.0,
+        _of_records(_OF_MATRICES, ((0, 32), (0, 128), (0, 1024)), ["float64"]),
+    ),
+    (
+        "Stacks: every other function",
+        10,
+        2,
+        _of_records(_OTHERS, ((STACK, 3), (2000, 8), (1000, 16)), _MIXED),
+    ),
+    (
+        "Stacks of 17 to 64 rows",
+        3.5,
+        1.2,
+        _of_records(_OF_MATRICES + _OTHERS, ((128, 17), (64, 33), (32, 64)), ["float64"]),
+    ),
+    ("Tall qr, svd, lstsq, pinv", 3, 1.0, _tall()),
+    (
+        "Elementwise and reductions: stacks, layouts",
+        1.5,
+        0.9,
+        (
+            *_of_records(_STREAMING, ((STACK, 3), (STACK, 16), (1000, 64)), _MIXED),
+            *_in_other_layouts(),
+        ),
+    ),
+)
 _ALGEBRAS = ("clifra", "kingdon")
 _PROGRAMS = tuple(
     Row(name, "complex64" if name == "mmse" else "float64", ((count,),), form="program")
@@ -185,7 +279,10 @@ _PROGRAMS = tuple(
 )
 GROUPS = (
     Group("Fused programs", 4, 1.2, _PROGRAMS, ("jax", "numba", "eigen")),
-    *(Group(title, target, floor, tuple(rows)) for title, target, floor, rows in _GROUPS),
+    *(
+        Group(title, target, floor, tuple(rows))
+        for title, target, floor, rows in (*_GROUPS, *_RECORD_GROUPS)
+    ),
     Group("Awkward matrices", None, 0, tuple(_awkward())),
     Group("Plans over direct calls", None, 1, tuple(_plans()), ()),
     Group("Clifford: one product, NumPy", 5, 5, _one_product("plan"), _ALGEBRAS),

@@ -63,7 +63,7 @@ def describe(library: str) -> str:
 
 
 def main(library: str) -> None:
-    warnings.filterwarnings("ignore", "An ill-conditioned matrix")  # SciPy's, on the awkward rows.
+    warnings.filterwarnings("ignore", "An ill-conditioned matrix|logm result")  # SciPy's
     print(json.dumps(describe(library)), flush=True)
     for line in sys.stdin:
         (function, dtype, shapes, transposed, form, signature, kind), budget = json.loads(line)

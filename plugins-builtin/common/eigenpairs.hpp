@@ -4,39 +4,9 @@
 #include "common/balance.hpp"
 #include "common/eigenvectors.hpp"
 #include "common/schur.hpp"
+#include "common/schur_form.hpp"
 
 namespace common {
-
-/// Makes the 2x2 block at k triangular, with its eigenvalues on the diagonal. For a real block they
-/// come out exactly real or exactly conjugate.
-template <class Z>
-void split_block(Matrix<Z> t, Matrix<Z> z, Index k, bool is_real) {
-  const Matrix<Z> block = t.block(k, k, 2, 2);
-  const Z middle = (block(0, 0) + block(1, 1)) / Real<Z>{2};
-  const Z half_gap = (block(0, 0) - block(1, 1)) / Real<Z>{2};
-  // Scaled, since a tiny block's products would underflow.
-  const Real<Z> scale = std::max({abs1(half_gap), abs1(block(0, 1)), abs1(block(1, 0))});
-  const Z gap = half_gap / scale;
-  // Adding zero clears a negative zero, which would pick the other square root.
-  Z root = std::sqrt(multiply(gap, gap) + multiply(block(0, 1) / scale, block(1, 0) / scale) + Z{});
-  root = (multiply(conjugate(root), gap).real() < 0 ? -root : root) * scale;
-  const Z lead = half_gap + root;
-  // Mean ± root would cancel if one eigenvalue is much smaller, so correct the diagonal instead.
-  const Z transfer = lead == Z{} ? Z{} : multiply(divide(block(0, 1), lead), block(1, 0));
-  const bool conjugates = is_real && root.imag() != 0;
-  const Z first = conjugates ? middle + root : block(0, 0) + transfer;
-  const Z second = conjugates ? middle - root : block(1, 1) - transfer;
-  std::array<Z, 2> eigenvector{lead, block(1, 0)};
-  const auto reflector = Reflector<Z>::annihilating({eigenvector.data(), 2});
-  reflector.adjoint().apply_left(t.block(k, k, 2, t.columns - k));
-  reflector.apply_right(t.block(0, k, k + 2, 2));
-  if (z.rows > 0) {
-    reflector.apply_right(z.column_range(k, 2));
-  }
-  block(0, 0) = first;
-  block(1, 1) = second;
-  block(1, 0) = Z{};
-}
 
 /// The eigenvector of a triangle for its kth eigenvalue, in x[0..k].
 template <class Z>
@@ -88,7 +58,7 @@ bool find_eigenpairs(const Call& call, Matrix<T> a, Complex<T>* values,
   copy(schur_vectors, z);
   for (Index k = 0; k < n; ++k) {
     if (k + 1 < n && t(k + 1, k) != Z{}) {
-      split_block(t, z, k, !is_complex<T>);
+      SchurForm<Z>{t, z}.split_block(k, !is_complex<T>);
     }
     values[k] = t(k, k);
   }

@@ -13,6 +13,12 @@ template <class Backend, class T>
 class Householder {
  public:
   Householder(const Call& call, Scratch& scratch, Matrix<const T> a)
+      : Householder(scratch, a,
+                    [&](Matrix<T> work, T* tau, int*) { Backend::factor_qr(call, work, tau); }) {}
+
+  /// `factor(work, tau, shifts)` may permute the columns, each with the exponent of its scaling.
+  template <class Factor>
+  Householder(Scratch& scratch, Matrix<const T> a, const Factor& factor)
       : work_(by_columns<T>(scratch, a.rows, a.columns)),
         tau_(scratch.vector<T>(std::min(a.rows, a.columns))),
         shifts_(scratch.array<int>(a.columns)) {
@@ -27,7 +33,7 @@ class Householder {
       fill(work_, not_a_number<T>);
       fill(tau_, not_a_number<T>);
     } else if (tau_.size > 0) {
-      Backend::factor_qr(call, work_, tau_.data);
+      factor(work_, tau_.data, shifts_);
     }
   }
 

@@ -5,6 +5,8 @@
 #include <array>
 #include <hyperfold/plugin.hpp>
 
+#include <cstring>
+
 #include "common/declarations.hpp"
 #include "common/pace.hpp"
 
@@ -58,6 +60,12 @@ struct PartialTrace {
     const Subsystems systems(call, scratch);
     const Vector<Index> kept = systems.listed;
     for (Index item = 0; item < states.count; ++item) {
+      if (kept.size * kept.size * systems.others.size < 4096) {
+        for (Index i = 0; i < kept.size; ++i) {
+          add_row(systems, states[item], i, results[item].row(i));
+        }
+        continue;
+      }
       const Index tasks = std::clamp<Index>(kept.size * kept.size * systems.others.size / 4096, 1,
                                             4 * call.threads());
       call.parallel_ranges(kept.size, divide_up(kept.size, tasks),
@@ -132,24 +140,33 @@ struct PartialTraceOfKet {
 
 template <class T>
 struct PartialTranspose {
-  static void run(const Call& call, Matrix<const T> rho, Matrix<T> out) {
+  static void run(const Call& call, Batch<Matrix<const T>> states, Batch<RowMajor<T>> results) {
     Scratch scratch(call);
     const Subsystems systems(call, scratch);
-    // For each index, the listed subsystems' share, which is exchanged between row and column.
-    const Vector<Index> moved = scratch.vector<Index>(rho.rows);
-    for (Index a = 0; a < systems.listed.size; ++a) {
-      for (Index b = 0; b < systems.others.size; ++b) {
-        moved[systems.listed[a] + systems.others[b]] = systems.listed[a];
+    const Matrix<const T> first = states[0];
+    const Index n = first.rows;
+    // What each row and each column adds to an element's place. The listed subsystems' share of an
+    // index is exchanged between the two.
+    auto* const of_row = scratch.array<Index>(2 * n);
+    Index* const of_column = of_row + n;
+    for (const Index moved : std::span(systems.listed.data, systems.listed.size)) {
+      for (const Index kept : std::span(systems.others.data, systems.others.size)) {
+        of_row[moved + kept] = kept * first.row_stride + moved * first.column_stride;
+        of_column[moved + kept] = moved * first.row_stride + kept * first.column_stride;
       }
     }
-    call.parallel_ranges(rho.rows, rows_per_task(rho.rows),
-                         [&](const Call&, Index first, Index count) {
-                           for (Index i = first; i < first + count; ++i) {
-                             for (Index j = 0; j < rho.rows; ++j) {
-                               out(i, j) = rho(i - moved[i] + moved[j], j - moved[j] + moved[i]);
-                             }
-                           }
-                         });
+    for (Index item = 0; item < states.count; ++item) {
+      const auto copy_rows = [&, from = states[item].data, to = results[item].data](
+                                 const Call&, Index top, Index count) {
+        for (Index i = top; i < top + count; ++i) {
+          for (Index j = 0; j < n; ++j) {
+            std::memcpy(static_cast<void*>(to + i * n + j), from + of_row[i] + of_column[j],
+                        sizeof(T));
+          }
+        }
+      };
+      n <= 128 ? copy_rows(call, 0, n) : call.parallel_ranges(n, rows_per_task(n), copy_rows);
+    }
   }
 };
 
@@ -163,7 +180,7 @@ void add_subsystems(Registry& registry) {
         "hyperfold.partial_trace_ket",
         {"gather, then multiply", "n*k", "3*n", HF_CONDITIONALLY_STABLE, HF_ORDER_SEQUENTIAL});
     registry.add_kernel<PartialTranspose<T>>("hyperfold.partial_transpose",
-                                             exact("indexed copy", "n^2", "4*n"));
+                                             exact("indexed copy", "2*n^2", "4*n"));
   });
 }
 

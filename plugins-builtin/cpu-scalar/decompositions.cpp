@@ -1,5 +1,7 @@
 #include "backend.hpp"
 #include "common/eigenpairs.hpp"
+#include "common/pivoted_qr.hpp"
+#include "common/schur_kernel.hpp"
 #include "common/spectra.hpp"
 #include "spectra/hermitian.hpp"
 #include "spectra/singular.hpp"
@@ -20,6 +22,17 @@ struct Decompositions : Backend {
     Scratch scratch(call);
     accumulate<T>(call, scratch.copy_of(q.column_range(0, count).transposed()).transposed(), tau,
                   count, 0, q);
+  }
+
+  template <class T>
+  static Real<T> reflect(const common::Reflector<T>& h, T* column) {
+    h.apply_left({column, h.v.size, 1, 1, 1});
+    return common::pairwise_sum<Real<T>>(1, h.v.size - 1, [&](Index i) { return abs2(column[i]); });
+  }
+
+  template <class T>
+  static void reduce(const Call& call, Matrix<T> a, Matrix<T> z) {
+    common::Schur<T>(a, z).compute(call);
   }
 
   template <class T>
@@ -55,6 +68,8 @@ struct Decompositions : Backend {
 
 void add_decompositions(Registry& registry) {
   common::add_qr<Decompositions>(registry, "Householder QR", HF_ORDER_SEQUENTIAL);
+  common::add_pivoted_qr<Decompositions>(registry, HF_ORDER_SEQUENTIAL);
+  common::add_schur<Decompositions>(registry, "Francis QR", HF_ORDER_SEQUENTIAL);
   common::add_spectra<Decompositions>(registry, {"tridiagonal QR", "Francis QR", "bidiagonal QR"},
                                       HF_ORDER_SEQUENTIAL);
 }

@@ -4,6 +4,7 @@
 #include "common/structure.hpp"
 #include "copy.hpp"
 #include "kernels.hpp"
+#include "largest_part.hpp"
 
 namespace simd {
 namespace {
@@ -23,7 +24,7 @@ struct Repeated {
 };
 
 template <class T, class Operation, class... Sources>
-void map_vectors(T* out, Index size, Sources... sources) {
+[[gnu::always_inline]] inline void map_vectors(T* out, Index size, Sources... sources) {
   const auto map = [&](Index offset, auto access) {
     access.store(out + offset, Operation::template apply<T>(sources.get(offset, access)...));
   };
@@ -41,26 +42,31 @@ void map_vectors(T* out, Index size, Sources... sources) {
   }
 }
 
-/// Gathers strided operands into blocks on the stack.
+template <class T>
+struct Strided {
+  Vector<const T> x;
+
+  [[gnu::always_inline]] Vec<T> get(Index offset, auto access) const {
+    return x.stride == 1
+               ? access.load(x.data + offset)
+               : load_each<T>([&](int i) { return &x[std::min(offset + i, x.size - 1)]; });
+  }
+  [[gnu::always_inline]] Vec<T> get(Index offset, Whole<T>) const {
+    return x.stride == 1 ? load(x.data + offset)
+                         : load_each<T>([&](int i) { return &x[offset + i]; });
+  }
+};
+
+/// A strided result goes through a block on the stack.
 template <class T, class Operation, class... Inputs>
 [[gnu::noinline]] void map_strided(Vector<T> out, Inputs... inputs) {
-  constexpr Index block = 1024 / sizeof(T);
+  constexpr Index buffered = 1024 / sizeof(T);
+  const Index block = out.stride == 1 ? out.size : buffered;
   for (Index first = 0; first < out.size; first += block) {
     const Index size = std::min(block, out.size - first);
-    Vec<T> buffers[sizeof...(Inputs) + 1][block / vector_length<T>];
-    int used = 0;
-    const auto packed = [&](Vector<const T> x) {
-      if (x.stride == 1) {
-        return Packed<T>{&x[first]};
-      }
-      T* buffer = reinterpret_cast<T*>(buffers[++used]);
-      for (Index i = 0; i < size; ++i) {
-        std::memcpy(static_cast<void*>(buffer + i), &x[first + i], sizeof(T));
-      }
-      return Packed<T>{buffer};
-    };
-    T* result = out.stride == 1 ? &out[first] : reinterpret_cast<T*>(buffers[0]);
-    map_vectors<T, Operation>(result, size, packed(inputs)...);
+    Vec<T> buffer[buffered / vector_length<T>];
+    T* result = out.stride == 1 ? out.data : reinterpret_cast<T*>(buffer);
+    map_vectors<T, Operation>(result, size, Strided<T>{inputs.segment(first, size)}...);
     for (Index i = 0; out.stride != 1 && i < size; ++i) {
       std::memcpy(static_cast<void*>(&out[first + i]), result + i, sizeof(T));
     }
@@ -76,22 +82,44 @@ struct Assessed {
   }
 };
 
+/// An operand of a kernel with HF_TAKES_OUTER_AXES: a row for each item, or else one row of all.
+template <class T>
+Matrix<T> rows_of(const Call& call, Array<T> x) {
+  T* const data = static_cast<T*>(x.view.data);
+  return x.view.rank == 0 ? Matrix<T>{data, 1, call.batch_count(), 0, x.view.batch_stride}
+                          : Matrix<T>{data, call.batch_count(), x.view.extents[0],
+                                      x.view.batch_stride, x.view.strides[0]};
+}
+
 template <class Operation>
 struct Binary {
   template <class T>
   struct Kernel : Assessed<T, Operation> {
-    static void run(const Call&, Batch<const T&> xs, Batch<const T&> ys, Batch<T&> outs) {
-      const Vector<const T> x = as_vector(xs);
-      const Vector<const T> y = as_vector(ys);
-      const Vector<T> out = as_vector(outs);
-      if (out.stride == 1 && x.stride == 1 && y.stride == 1) {
-        map_vectors<T, Operation>(out.data, out.size, Packed<T>{x.data}, Packed<T>{y.data});
-      } else if (out.stride == 1 && x.stride == 1 && y.stride == 0) {
-        map_vectors<T, Operation>(out.data, out.size, Packed<T>{x.data}, Repeated<T>{repeat(y[0])});
-      } else if (out.stride == 1 && x.stride == 0 && y.stride == 1) {
-        map_vectors<T, Operation>(out.data, out.size, Repeated<T>{repeat(x[0])}, Packed<T>{y.data});
+    static constexpr std::uint32_t flags = HF_TAKES_OUTER_AXES;
+
+    static void run(const Call& call, Array<const T> xs, Array<const T> ys, Array<T> outs) {
+      const Matrix<const T> x = rows_of(call, xs);
+      const Matrix<const T> y = rows_of(call, ys);
+      const Matrix<T> out = rows_of(call, outs);
+      const auto map = [&](const auto& left, const auto& right) {
+        for (Index i = 0; i < out.rows; ++i) {
+          map_vectors<T, Operation>(&out(i, 0), out.columns, left(&x(i, 0)), right(&y(i, 0)));
+        }
+      };
+      const auto packed = [](const T* data) { return Packed<T>{data}; };
+      const auto repeated = [](const T* data) { return Repeated<T>{repeat(*data)}; };
+      if (out.column_stride == 1 && x.column_stride == 1 && y.column_stride == 1) {
+        map(packed, packed);
+      } else if (out.column_stride == 1 && x.column_stride == 1 && y.column_stride == 0) {
+        map(packed, repeated);
+      } else if (out.column_stride == 1 && x.column_stride == 0 && y.column_stride == 1) {
+        map(repeated, packed);
       } else {
-        map_strided<T, Operation>(out, x, y);
+        for (Index i = 0; i < std::min(out.rows, out.columns); ++i) {
+          out.rows < out.columns
+              ? map_strided<T, Operation>(out.row(i), x.row(i), y.row(i))
+              : map_strided<T, Operation>(out.column(i), x.column(i), y.column(i));
+        }
       }
     }
   };
@@ -149,6 +177,25 @@ struct Fill {
   }
 };
 
+/// The vector form of common::SafeScale.
+template <class T>
+struct SafeScale {
+  static void run(const Call& call, Conjugable<T> given, Real<T>& out) {
+    const Matrix<const T> a =
+        given.stored.column_stride == 1 ? given.stored : given.stored.transposed();
+    if (a.column_stride != 1) {
+      common::SafeScale<T>::run(call, given, out);
+      return;
+    }
+    const bool is_packed = a.row_stride == a.columns;
+    LargestPart<T> largest;
+    for (Index i = 0; i < (is_packed ? 1 : a.rows); ++i) {
+      largest.add(a.row(i).data, a.columns * (is_packed ? a.rows : 1));
+    }
+    out = common::safe_scale(largest.value());
+  }
+};
+
 template <class T>
 struct Transpose {
   static void run(const Call& call, Conjugable<T> a, Matrix<T> out) {
@@ -180,7 +227,8 @@ void add_elementwise(Registry& registry) {
   registry.add_kernels<Transpose>(Numbers{}, "hyperfold.transpose",
                                   common::exact("register tiles", "m*n"));
   common::add_comparisons(registry);
-  common::add_scaling(registry);
+  registry.add_kernels<SafeScale>(Numbers{}, "hyperfold.safe_scale",
+                                  common::exact("vector scan", "m*n"));
   common::add_structure(registry);
 }
 

@@ -13,12 +13,18 @@ void add_kron(Registry& registry);
 void add_lu(Registry& registry);
 void add_cholesky(Registry& registry);
 void add_qr(Registry& registry);
+void add_pivoted_qr(Registry& registry);
+void add_matrix_functions(Registry& registry);
 void add_spectra(Registry& registry);
 void add_small(Registry& registry);
 void add_stacks(Registry& registry);
 
 namespace stacks {
 void add_decompositions(Registry& registry);
+void add_general(Registry& registry);
+void add_factors(Registry& registry);
+void add_conditions(Registry& registry);
+void add_vector_products(Registry& registry);
 }  // namespace stacks
 
 /// How many threads `work` multiply-adds in T can keep busy.

@@ -96,18 +96,47 @@ template <class T, class Reduction, class... Pointers>
 template <class T, class Reduction>
 constexpr Index run_length = Reduction::chains * reduction_run * vector_length<T>;
 
+/// Copies `x` to contiguous memory.
+template <class T>
+[[gnu::noinline]] void gather(Vector<const T> x, T* target) {
+  constexpr int parts = is_complex<T> ? 2 : 1;
+  constexpr int width = width_of<Vec<T>>;
+  Index i = 0;
+  // The last element is left over, so that nothing beyond it is read.
+  const auto by_vectors = [&](const auto& vector) {
+    for (; i + vector_length<T> < x.size; i += vector_length<T>) {
+      store(target + i, vector(&x[i]));
+    }
+  };
+  if (x.stride == 2) {
+    by_vectors([](const T* from) {
+      return shuffle<[](int j) { return 2 * j - j % parts; }>(load(from),
+                                                              load(from + vector_length<T>));
+    });
+  } else if (x.stride == -1) {
+    by_vectors([](const T* from) {
+      const Vec<T> v = load(from + 1 - vector_length<T>);
+      return shuffle<[](int j) { return width - parts - j + 2 * (j % parts); }>(v, v);
+    });
+  } else {
+    by_vectors(
+        [&](const T* from) { return load_each<T>([&](int j) { return from + j * x.stride; }); });
+  }
+  for (; i < x.size; ++i) {
+    std::memcpy(static_cast<void*>(target + i), &x[i], sizeof(T));
+  }
+}
+
 template <class T, class Reduction, class... Operands>
 [[gnu::noinline]] Vec<T> reduce_strided_run(Index first, Index count, const Operands&... x) {
   Vec<T> buffers[sizeof...(x)][Reduction::chains * reduction_run];
   int used = 0;
-  const auto gather = [&](Vector<const T> source) -> const T* {
+  const auto packed = [&](Vector<const T> source) -> const T* {
     T* buffer = reinterpret_cast<T*>(buffers[used++]);
-    for (Index i = 0; i < count; ++i) {
-      std::memcpy(static_cast<void*>(buffer + i), &source[first + i], sizeof(T));
-    }
+    gather(source.segment(first, count), buffer);
     return buffer;
   };
-  return reduce_run<T, Reduction>(count, gather(x)...);
+  return reduce_run<T, Reduction>(count, packed(x)...);
 }
 
 template <class T, class Reduction, class... Operands>
@@ -138,8 +167,16 @@ Vec<T> reduce_part(const Call& call, Index first, Index count, const Operands&..
 
 template <class T>
 struct Rows {
+  [[gnu::always_inline]] Vec<T> load(Index i, Index j, Index columns, auto access) const {
+    const T* const row = data + i * stride;
+    return step == 1
+               ? access.load(row + j)
+               : load_each<T>([&](int k) { return row + std::min(j + k, columns - 1) * step; });
+  }
+
   const T* data;
   Index stride;
+  Index step;
 };
 
 /// A leaf of the tree below: a few rows, added in four chains.
@@ -150,7 +187,7 @@ template <class T, class Reduction, class... Operands>
     typename Reduction::Total totals[4];
     unroll<4>([&](int chain) { totals[chain] = typename Reduction::Total{}; });
     const auto add = [&](int chain, Index i) {
-      totals[chain] = Reduction::add(totals[chain], access.load(x.data + i * x.stride + j)...);
+      totals[chain] = Reduction::add(totals[chain], x.load(i, j, columns, access)...);
     };
     Index i = 0;
     for (; i + 4 <= count; i += 4) {
@@ -174,8 +211,9 @@ void reduce_columns(const Call& call, Index first, Index count, Matrix<T> totals
   const Index leaf = short_rows ? 4 * reduction_run : reduction_run;
   T* own = totals.data;
   if (count <= leaf) {
-    reduce_rows<T, Reduction>(count, totals.columns, own,
-                              Rows<T>{x.data + first * x.row_stride, x.row_stride}...);
+    reduce_rows<T, Reduction>(
+        count, totals.columns, own,
+        Rows<T>{x.data + first * x.row_stride, x.row_stride, x.column_stride}...);
     return;
   }
   if (count * totals.columns > common::work_between_checks) {
@@ -227,21 +265,81 @@ T reduce_along(const Call& call, Index size, Operands... x) {
 /// Whether neighbouring items are nearer in memory than neighbouring elements, as for column sums.
 bool runs_across(const Call& call, int inputs) {
   return call.batch_total() > 1 &&
-         std::ranges::all_of(std::span(call.raw().views, inputs),
-                             [](const hf_view& view) { return view.batch_stride == 1; });
+         std::ranges::all_of(std::span(call.raw().views, inputs), [](const hf_view& view) {
+           return view.batch_stride == 1 ||
+                  (view.batch_stride != 0 &&
+                   std::abs(view.batch_stride) * vector_length<float> <= std::abs(view.strides[0]));
+         });
 }
 
-/// Calls `finish(item, total)` for each item of a piece.
+/// Whether the items are so short that a few are best reduced together.
+template <class T>
+bool are_short(const Call& call, int inputs) {
+  const bool packed = std::ranges::all_of(std::span(call.raw().views, inputs),
+                                          [](const hf_view& view) { return view.strides[0] == 1; });
+  return call.batch_total() >= vector_length<T> &&
+         call.extent(0, 0) <= (packed ? 2 * reduction_run * vector_length<T> : reduction_run);
+}
+
+/// The totals of a vector's length of items. Any beyond `last` repeat that one.
+template <class T, class Reduction, class... Operands>
+[[gnu::flatten]] Vec<T> reduce_together(Index last, const Operands&... x) {
+  using Total = Reduction::Total;
+  const Index size = std::min({x.columns...});
+  const auto start = [last](const Matrix<const T>& items, int i) {
+    return items.data + std::min<Index>(i, last) * items.row_stride;
+  };
+  if (((x.column_stride != 1) || ...)) {
+    Total total{};
+    for (Index j = 0; j < size; ++j) {
+      total = Reduction::add(
+          total, load_each<T>([&](int i) { return start(x, i) + j * x.column_stride; })...);
+    }
+    return Reduction::finish(total);
+  }
+  Total totals[vector_length<T>];
+  unroll<vector_length<T>>([&](int i) { totals[i] = Total{}; });
+  for_each_vector<T>(size, [&](Index j, auto access) {
+    unroll<vector_length<T>>(
+        [&](int i) { totals[i] = Reduction::add(totals[i], access.load(start(x, i) + j)...); });
+  });
+  Vec<T> rows[vector_length<T>];
+  unroll<vector_length<T>>([&](int i) { rows[i] = Reduction::finish(totals[i]); });
+  return fold_each<T>(rows, [](Vec<T> a, Vec<T> b) { return Reduction::combine(a, b); });
+}
+
+/// Calls `finish(first, totals)` with the totals of consecutive items, for all those of a piece.
 template <class T, class Reduction, class Finish, class... Batches>
 void reduce(const Call& call, const Finish& finish, Batches... x) {
   const Index size = call.extent(0, 0);
+  if (!runs_across(call, sizeof...(x)) && are_short<T>(call, sizeof...(x))) {
+    const Index items = call.batch_count();
+    for (Index first = 0; first < items; first += vector_length<T>) {
+      const Index count = std::min(vector_length<T>, items - first);
+      T totals[vector_length<T>];
+      store(totals, reduce_together<T, Reduction>(
+                        count - 1, Matrix<const T>{x[first].data, count, size, x.stride(),
+                                                   x[first].stride}...));
+      finish(first, std::span<const T>(totals, count));
+    }
+    return;
+  }
   if (!runs_across(call, sizeof...(x))) {
     for (Index item = 0; item < call.batch_count(); ++item) {
-      finish(item, reduce_along<T, Reduction>(call, size, x[item]...));
+      const T total = reduce_along<T, Reduction>(call, size, x[item]...);
+      finish(item, std::span(&total, 1));
     }
     return;
   }
   constexpr Index most = reduced_row_bytes / sizeof(T);
+  if (size <= reduction_run && call.batch_count() <= most) {
+    Vec<T> vectors[most / vector_length<T>];
+    T* const totals = reinterpret_cast<T*>(vectors);
+    reduce_rows<T, Reduction>(size, call.batch_count(), totals,
+                              Rows<T>{x[0].data, x[0].stride, x.stride()}...);
+    finish(0, std::span<const T>(totals, call.batch_count()));
+    return;
+  }
   Scratch scratch(call);
   const Matrix<T> totals = padded_matrix<T>(
       scratch, std::bit_width(static_cast<std::uint64_t>(size / reduction_run)) + 1,
@@ -250,33 +348,42 @@ void reduce(const Call& call, const Finish& finish, Batches... x) {
     const Index count = std::min(most, call.batch_count() - first);
     reduce_columns<T, Reduction>(
         call, 0, size, totals.column_range(0, count),
-        Matrix<const T>{x[first].data, size, count, x[first].stride, 1}...);
-    for (Index item = 0; item < count; ++item) {
-      finish(first + item, totals(0, item));
-    }
+        Matrix<const T>{x[first].data, size, count, x[first].stride, x.stride()}...);
+    finish(first, std::span<const T>(totals.data, count));
   }
 }
 
 template <class T, int Inputs>
 struct Assessed {
   static Rejection assess(const Call& call, hf_assessment& needs) {
-    needs.work = streaming_work<T>(Inputs * call.extent(0, 0)) + 8;
+    // Elements that lie apart bring their neighbours into the cache too.
+    const Index spread =
+        runs_across(call, Inputs) ? 1 : std::clamp<Index>(std::abs(call.view(0).strides[0]), 1, 8);
+    needs.work = streaming_work<T>(Inputs * spread * call.extent(0, 0)) + 8;
     if (runs_across(call, Inputs)) {
       // Pieces should cover long runs of each row, yet be numerous enough to share among threads.
       needs.batch_grain =
           std::min<Index>(reduced_row_bytes / sizeof(T),
                           round_up(divide_up(call.batch_total(), 8), 4 * vector_length<T>));
     } else {
-      needs.threads = call.extent(0, 0) * Inputs * Index{sizeof(T)} / task_bytes;
+      needs.batch_grain = are_short<T>(call, Inputs) ? vector_length<T> : 1;
+      needs.threads = call.extent(0, 0) * Inputs * spread * Index{sizeof(T)} / task_bytes;
     }
     return accepted;
   }
 };
 
 template <class T>
+auto writer_of(Batch<T&> batch) {
+  return [out = as_vector(batch)](Index first, std::span<const T> totals) {
+    copy(Vector<const T>{totals.data(), std::ssize(totals)}, out.from(first));
+  };
+}
+
+template <class T>
 struct Sum : Assessed<T, 1> {
   static void run(const Call& call, Batch<Vector<const T>> x, Batch<T&> out) {
-    reduce<T, Elements<T>>(call, [&](Index item, T total) { out[item] = total; }, x);
+    reduce<T, Elements<T>>(call, writer_of(out), x);
   }
 };
 
@@ -284,7 +391,7 @@ template <class T>
 struct Inner : Assessed<T, 2> {
   static void run(const Call& call, Batch<Vector<const T>> x, Batch<Vector<const T>> y,
                   Batch<T&> out) {
-    reduce<T, Products<T>>(call, [&](Index item, T total) { out[item] = total; }, x, y);
+    reduce<T, Products<T>>(call, writer_of(out), x, y);
   }
 };
 
@@ -297,21 +404,29 @@ struct Norm : Assessed<T, 1> {
     // Squares are not scaled here. If they overflowed, or underflow could matter, recompute with
     // common::vector_norm, which scales.
     const R least = std::sqrt(static_cast<R>(call.extent(0, 0)) * tiny<T>) / epsilon<T>;
-    const auto finish = [&](Index item, R norm, bool squared) {
-      out[item] = !squared || (norm >= least && norm <= huge<T>)
-                      ? norm
-                      : common::vector_norm(x[item], order, &call);
+    const Vector<R> norms = as_vector(out);
+    const auto finish = [&](Index first, std::span<const T> totals, bool takes_root) {
+      for_each_vector<T>(std::ssize(totals), [&](Index i, auto access) {
+        Vec<T> v = access.load(totals.data() + i);
+        v = takes_root ? square_root(is_complex<T> ? v + swap_parts(v) : v) : v;
+        const Index count = std::min(vector_length<T>, std::ssize(totals) - i);
+        T numbers[vector_length<T>];
+        store(numbers, v);
+        for (Index j = 0; j < count; ++j) {
+          const R norm = std::real(numbers[j]);
+          const bool is_right =
+              !(takes_root || is_complex<T>) || (norm >= least && norm <= huge<T>);
+          norms[first + i + j] =
+              is_right ? norm : common::vector_norm(x[first + i + j], order, &call);
+        }
+      });
     };
-    const auto finish_magnitudes = [&](Index item, T total) {
-      finish(item, std::real(total), is_complex<T>);
+    const auto finish_magnitudes = [&](Index first, std::span<const T> totals) {
+      finish(first, totals, false);
     };
     if (order == 2) {
       reduce<T, Squares<T>>(
-          call,
-          [&](Index item, T total) {
-            finish(item, std::sqrt(std::real(total) + std::imag(total)), true);
-          },
-          x);
+          call, [&](Index first, std::span<const T> totals) { finish(first, totals, true); }, x);
     } else if (order == 1) {
       reduce<T, Magnitudes<T>>(call, finish_magnitudes, x);
     } else if (order == infinity<double>) {

@@ -56,6 +56,24 @@ template <class T>
   }
 }
 
+/// Number i of the result combines the numbers of `rows[i]`, pairwise. There are vector_length<T>
+/// rows, which are destroyed.
+template <class T, int Count = vector_length<T>, class Combine>
+[[gnu::always_inline]] inline Vec<T> fold_each(Vec<T>* rows, const Combine& combine) {
+  if constexpr (Count == 1) {
+    return rows[0];
+  } else {
+    constexpr int parts = is_complex<T> ? 2 : 1;
+    unroll<Count / 2>([&](int i) {
+      const Vec<T> a = rows[2 * i];
+      const Vec<T> b = rows[2 * i + 1];
+      rows[i] = combine(shuffle<[](int j) { return 2 * j - j % parts; }>(a, b),
+                        shuffle<[](int j) { return 2 * j - j % parts + parts; }>(a, b));
+    });
+    return fold_each<T, Count / 2>(rows, combine);
+  }
+}
+
 template <class T>
 [[gnu::always_inline]] inline Vec<T> load(const T* source) {
   Vec<T> v;
@@ -66,6 +84,14 @@ template <class T>
 template <class T>
 [[gnu::always_inline]] inline void store(T* target, Vec<T> v) {
   std::memcpy(static_cast<void*>(target), &v, sizeof v);
+}
+
+/// The vector of the numbers at `address(0)`, `address(1)` and so on.
+template <class T, class Address>
+[[gnu::always_inline]] inline Vec<T> load_each(const Address& address) {
+  constexpr int parts = is_complex<T> ? 2 : 1;
+  return generate<Vec<T>>(
+      [&](int i) { return reinterpret_cast<const Real<T>*>(address(i / parts))[i % parts]; });
 }
 
 /// The first `count` elements of a vector, from none to all. The rest load as zero, and their

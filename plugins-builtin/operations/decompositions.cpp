@@ -1,4 +1,4 @@
-#include "operations.hpp"
+#include "schur_basis.hpp"
 
 namespace operations {
 namespace {
@@ -59,6 +59,41 @@ void add_qr(Registry& registry) {
   add("hyperfold.qr_raw", {rectangle, output("h", HF_MATRIX, "n,m"), output("tau", HF_VECTOR, "k")},
       infer_shorter_side<2>,
       "The transpose of LAPACK's compact form, and its reflectors' scalars; k is min(m, n).");
+  constexpr hf_operand order = output("P", HF_VECTOR, "n", HF_RULE_INT64);
+  add("hyperfold.qr_pivoted",
+      {rectangle, output("Q", HF_MATRIX, "m,p"), output("R", HF_MATRIX, "p,n"), order}, infer_qr,
+      "As qr, of the columns in the order P, in which the sizes on R's diagonal descend.",
+      {integer_attribute("complete")});
+  add("hyperfold.qr_r_pivoted", {rectangle, output("R", HF_MATRIX, "k,n"), order},
+      infer_shorter_side<1>, "R and P alone; k is min(m, n).");
+}
+
+void complex_schur(Composer& c) {
+  if (is_complex_dtype(c.dtype())) {
+    c.run(op<"schur">, {c[0], c[1], c[2]});
+    return;
+  }
+  const TriangularForm form(c, c[0]);
+  c.copy(form.t, c[1]);
+  c.copy(form.z, c[2]);
+}
+
+void add_schur(Registry& registry) {
+  const auto contract = [](const char* operation, std::uint32_t rule, const char* note) {
+    return Contract{.operation = operation,
+                    .operands = {square, output("T", HF_MATRIX, "n,n", rule),
+                                 output("Z", HF_MATRIX, "n,n", rule)},
+                    .flags = HF_WIDEN_HALVES,
+                    .requirements = {finite},
+                    .note = note};
+  };
+  registry.add_contract(
+      contract("hyperfold.schur", HF_RULE_COMMON,
+               "a = Z T Z^H, in no set order. A real T has a 2x2 block with equal "
+               "diagonal elements for each complex pair of eigenvalues."));
+  compose(registry,
+          contract("hyperfold.schur_complex", HF_RULE_COMPLEX, "As schur, with a triangular T."),
+          {complex_schur}, {"real form, then rotations", "12*n^3", "6*n^2", HF_BACKWARD_STABLE});
 }
 
 void add_eigensolvers(Registry& registry) {
@@ -158,6 +193,7 @@ void add_hermitian_svd(Registry& registry) {
 void add_decompositions(Registry& registry) {
   add_qr(registry);
   add_eigensolvers(registry);
+  add_schur(registry);
   registry.add_contract({
       .operation = "hyperfold.svd",
       .operands = {rectangle, output("U", HF_MATRIX, "m,p"),

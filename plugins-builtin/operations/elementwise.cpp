@@ -17,6 +17,25 @@ void where(Composer& c) {
 
 void adjoint(Composer& c) { c.run(op<"transpose">, {c[0].conjugated(), c[1]}); }
 
+View diagonal_at(const View& a, Index offset) {
+  const Index top = offset < 0 ? std::min(-std::max(offset, -a.rows()), a.rows()) : 0;
+  const Index left = std::clamp<Index>(offset, 0, a.columns());
+  const Index size = std::min(a.rows() - top, a.columns() - left);
+  return a.block(size > 0 ? top : 0, size > 0 ? left : 0, size, size).diagonal();
+}
+
+/// Scaling by one is exact, and has a tuned kernel on every backend.
+void diagonal(Composer& c) {
+  const View one = c.constant(1, real_dtype(c.dtype()));
+  c.run(op<"scale">, {diagonal_at(c[0], c.call().integer(0)), one.with_axis(0), c[1]});
+}
+
+void infer_diagonal(hf_view* views, const hf_value* attributes) {
+  View shape{views[0]};
+  shape.data = nullptr;
+  views[1].extents[0] = diagonal_at(shape, attributes[0].integer).extents[0];
+}
+
 }  // namespace
 
 void add_elementwise(Registry& registry) {
@@ -85,6 +104,13 @@ void add_elementwise(Registry& registry) {
   });
   compose(registry, {"hyperfold.adjoint", {rectangle, flipped}}, {adjoint},
           common::exact("conjugated transpose", "m*n"));
+  compose(registry,
+          {.operation = "hyperfold.diagonal",
+           .operands = {input("x", HF_MATRIX, "m,n"), output("out", HF_VECTOR, "k")},
+           .attributes = {integer_attribute("offset")},
+           .infer = infer_diagonal,
+           .note = "A positive offset is above the main diagonal."},
+          {diagonal}, common::exact("strided copy", "k"));
   compose(registry, {"hyperfold.eye", {square_result}}, {eye}, common::exact("two fills", "n^2"));
 }
 

@@ -37,17 +37,6 @@ constexpr Index power_count = taylor::powers.size();
 /// With fewer squarings than this, squaring exp(X) − I instead of exp(X) gains too little.
 constexpr int many_squarings = 3;
 
-/// Views a packed temporary as reals: each complex number becomes two elements of the last axis.
-View as_reals(View view) {
-  if (is_complex_dtype(view.dtype)) {
-    view.dtype = real_dtype(view.dtype);
-    std::for_each(view.strides, view.strides + view.rank - 1, [](Index& stride) { stride *= 2; });
-    view.extents[view.rank - 1] *= 2;
-    view.batch_stride *= 2;
-  }
-  return view;
-}
-
 class Exponential {
  public:
   explicit Exponential(Composer& composer)

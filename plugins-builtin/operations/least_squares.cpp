@@ -43,6 +43,8 @@ std::optional<View> given_cutoff(Composer& c) {
 /// Unscaled, the largest singular value of a finite matrix could overflow and take all with it.
 struct TruncatedSvd {
   View scale;
+  /// Whether the scale of any item of the piece is not 1.
+  bool is_scaled;
   View u;
   View values;
   View vh;
@@ -57,13 +59,22 @@ struct TruncatedSvd {
     const Index m = a.rows();
     const Index n = a.columns();
     const Index k = std::min(m, n);
-    const View scaled = wide(c, {m, n});
-    scale = real_temporary(c, {});
+    // The SVD needs a copy. If there is no room, fail now and not after reading the whole matrix.
+    c.in_scope([&] { wide(c, {m, n}); });
+    scale = c.temporary({}, real_dtype(a.dtype));
     values = wide_reals(c, {k});
     divisors = wide_reals(c, {k});
     full_rank = wide_reals(c, {});
     c.run(op<"safe_scale">, {a, scale});
-    c.run(op<"scale">, {a, everywhere(widened(c, scale)), scaled});
+    const View is_not_one = c.temporary({}, HF_BOOL);
+    const View excess = c.temporary({}, scale.dtype);
+    c.run(op<"subtract">, {scale, c.constant(1, scale.dtype), excess});
+    c.copy(excess, is_not_one);
+    is_scaled = c.any(is_not_one, true);
+    const View scaled = is_scaled ? wide(c, {m, n}) : in_double(c, a);
+    if (is_scaled) {
+      c.run(op<"scale">, {a, everywhere(widened(c, scale)), scaled});
+    }
     const bool values_decide = cutoff.has_value() || real_dtype(c.dtype()) == HF_FLOAT64 || k == 0;
     if (needs_vectors || (!values_decide && m != n)) {
       u = wide(c, {m, k});
@@ -94,15 +105,6 @@ struct TruncatedSvd {
     truncate(work[1], noise);
   }
 
-  /// `out` = V diag(1 / divisors) `projected`, times `factors` element by element.
-  void finish(Composer& c, const View& projected, const View& factors, const View& out) const {
-    const View divided = wide(c, {projected.rows(), projected.columns()});
-    const View product = wide(c, {out.rows(), out.columns()});
-    c.run(op<"divide">, {projected, divisors.with_axis(1), divided});
-    c.run(op<"matmul">, {vh.adjoint(), divided, product});
-    run_into(c, op<"scale">, product, factors, out);
-  }
-
  private:
   /// The singular values once a tall matrix's columns, or a wide one's rows, have equal lengths.
   /// Rounding is relative to each, so their units should not count. `basis` is Vᴴ or Uᵀ.
@@ -126,7 +128,14 @@ struct TruncatedSvd {
 void pinv(Composer& c, const std::optional<View>& cutoff, bool is_hermitian, const View& out) {
   const TruncatedSvd svd(c, is_hermitian ? mirrored(c, c[0]) : c[0], cutoff,
                          c.temporary({}, HF_INT64));
-  svd.finish(c, svd.u.adjoint(), everywhere(svd.scale), out);
+  const View work = wide(c, {svd.vh.rows(), svd.vh.columns()});
+  c.run(op<"divide">, {svd.vh, svd.divisors.with_axis(1), work});
+  if (!svd.is_scaled) {
+    run_into(c, op<"matmul">, work.adjoint(), svd.u.adjoint(), out);
+    return;
+  }
+  // Scaling last keeps an element in range unless it is too large itself.
+  run_into(c, op<"scale">, product(c, work.adjoint(), svd.u.adjoint()), everywhere(svd.scale), out);
 }
 
 /// The last two attributes are `absolute` and `hermitian`.
@@ -144,37 +153,115 @@ void matrix_rank(Composer& c, const std::optional<View>& cutoff, int first_flag,
   }
 }
 
-void lstsq(Composer& c) {
-  const View a = c[0];
-  const Index count = c[1].columns();
-  const TruncatedSvd svd(c, a, given_cutoff(c), c[4], c.call().integer(1));
-  run_into(c, op<"divide">, svd.values, svd.scale.with_axis(0), c[5]);
+/// Whether one matrix serves a stack of right-hand sides.
+bool shares_matrix(const Call& call) {
+  return call.view(0).batch_stride == 0 && call.view(1).batch_stride != 0;
+}
 
-  // Each right-hand side is a problem of its own, with its own scale.
-  const View b = wide(c, {a.rows(), count});
-  const View own_scales = real_temporary(c, {count});
+/// Each piece factors a shared matrix again. That must be little beside the work on the piece's
+/// right-hand sides, which take a few MiB at most.
+Index grain_of_shared_matrix(const Call& call) {
+  const Index sides = std::max<Index>(call.extent(1, 1), 1);
+  const Index enough = 64 * std::max<Index>(call.extent(0, 1), 16) / sides;
+  const Index fitting = (Index{1} << 20) / sides / std::max<Index>(call.extent(0, 0), 1);
+  return shares_matrix(call) ? std::min(enough, std::max<Index>(fitting, 4)) : 1;
+}
+
+/// Fits each column of `given`, with its own scale.
+void fit(Composer& c, const TruncatedSvd& svd, const View& given, const View& x,
+         const View& residuals) {
+  const Index m = given.rows();
+  const Index count = given.columns();
+  // In the order of the given elements, which for a stack of vectors is by columns.
+  const auto like_given = [&](Index rows) {
+    return given.strides[0] == 1 && count > 1 ? wide(c, {count, rows}).transposed()
+                                              : wide(c, {rows, count});
+  };
+  const View b = like_given(m);
+  const View own_scales = c.temporary({count}, real_dtype(given.dtype));
   const View ratios = wide_reals(c, {count});
-  c.run(op<"safe_scale">, {c[1].transposed().with_axis(1), own_scales});
+  c.run(op<"safe_scale">, {given.transposed().with_axis(1), own_scales});
   const View scales = widened(c, own_scales);
-  c.run(op<"scale">, {c[1], scales.with_axis(0), b});
+  c.run(op<"scale">, {given, scales.with_axis(0), b});
   c.run(op<"divide">, {svd.scale.with_axis(0), scales, ratios});
 
-  const View projected = wide(c, {svd.u.columns(), count});
-  c.run(op<"matmul">, {svd.u.adjoint(), b, projected});
-  svd.finish(c, projected, ratios.with_axis(0), c[2]);
+  const View projected = product(c, svd.u.adjoint(), b);
+  const View divided = wide(c, {projected.rows(), count});
+  c.run(op<"divide">, {projected, svd.divisors.with_axis(1), divided});
+  run_into(c, op<"scale">, product(c, svd.vh.adjoint(), divided), ratios.with_axis(0), x);
 
-  if (a.rows() <= a.columns()) {
-    c.run(op<"fill">, {c[3]}, {real_value(not_a_number<double>)});
+  if (m <= x.rows()) {
+    c.run(op<"fill">, {residuals}, {real_value(not_a_number<double>)});
     return;
   }
-  const View work = wide(c, {2, a.rows(), count});
+  const View fitted = like_given(m);
+  const View difference = like_given(m);
   const View norms = wide_reals(c, {2, count});
-  c.run(op<"matmul">, {svd.u, projected, work[0]});
-  c.run(op<"subtract">, {b, work[0], work[1]});
-  c.run(op<"norm">, {work[1].transposed(), norms[1]});
+  c.run(op<"matmul">, {svd.u, projected, fitted});
+  c.run(op<"subtract">, {b, fitted, difference});
+  c.run(op<"norm">, {difference.transposed(), norms[1]});
   c.run(op<"divide">, {norms[1], scales, norms[0]});
   c.run(op<"multiply">, {norms[0], svd.full_rank.with_axis(0), norms[1]});
-  run_into(c, op<"multiply">, norms[0], norms[1], c[3]);
+  run_into(c, op<"multiply">, norms[0], norms[1], residuals);
+}
+
+/// The R of (a b), which poses the same problem in few rows. It takes a slab of rows at a time, so
+/// nothing as large as `a` is allocated. There is none if a number is not finite, or overflows.
+std::optional<View> triangle_of_both(Composer& c) {
+  const Index m = c[0].rows();
+  const Index n = c[0].columns();
+  const Index width = n + c[1].columns();
+  constexpr Index slab_elements = 1 << 17;
+  const Index count = std::max<Index>(1, m / std::max(64 * width, slab_elements / width));
+  const View triangles = wide(c, {count * width, width});
+  const View triangle = wide(c, {width, width});
+  const View slab = wide(c, {width, divide_up(m, count)}).transposed();
+  for (Index index = 0; index < count; ++index) {
+    const Index top = index * m / count;
+    const Index height = (index + 1) * m / count - top;
+    c.copy(c[0].slice(top, height), slab.block(0, 0, height, n));
+    c.copy(c[1].slice(top, height), slab.block(0, n, height, width - n));
+    c.run(op<"qr_r">, {slab.slice(0, height), triangles.slice(index * width, width)});
+  }
+  c.run(op<"qr_r">, {triangles, triangle});
+  return any_not_finite(c, triangle) ? std::nullopt : std::optional(triangle);
+}
+
+void lstsq(Composer& c) {
+  View a = c[0];
+  View b = c[1];
+  Index original_rows = c.call().integer(1);
+  const bool is_shared = shares_matrix(c.call());
+  // With so many elements a piece has one item, whose values may therefore choose the method.
+  const bool is_tall = a.rows() >= 4 * (a.columns() + b.columns()) &&
+                       a.rows() * a.columns() >= 8192 && b.columns() <= a.columns() + 8;
+  if (const auto both = is_tall && !is_shared ? triangle_of_both(c) : std::nullopt) {
+    original_rows = std::max(original_rows, a.rows());
+    b = both->block(0, a.columns(), both->rows(), b.columns());
+    a = both->block(0, 0, both->rows(), a.columns());
+  }
+  const View rank = c.once_if(is_shared, [&] { return c.temporary({}, HF_INT64); });
+  const TruncatedSvd svd = c.once_if(
+      is_shared, [&] { return TruncatedSvd(c, a, given_cutoff(c), rank, original_rows); });
+  c.copy(rank, c[4]);
+  run_into(c, op<"divide">, svd.values, svd.scale.with_axis(0), c[5]);
+  if (!is_shared || b.columns() >= c.call().batch_count()) {
+    fit(c, svd, b, c[2], c[3]);
+    return;
+  }
+  // The same column of every item's right-hand sides makes one matrix.
+  const auto across = [&](const View& x) {
+    View all = x.with_axis(x.rank, c.call().batch_count());
+    all.strides[x.rank] = std::exchange(all.batch_stride, 0);
+    return all;
+  };
+  c.once_if(true, [&] {
+    for (Index j = 0; j < b.columns(); ++j) {
+      c.in_scope([&] {
+        fit(c, svd, across(b.transposed()[j]), across(c[2].transposed()[j]), across(c[3][j]));
+      });
+    }
+  });
 }
 
 }  // namespace
@@ -197,7 +284,7 @@ void add_least_squares(Registry& registry) {
                    "rcond drops those that rounding accounts for. Residuals are NaN unless m > n "
                    "and the rank is n. "
                    "If a is the R of a QR factorisation, give original_rows too."},
-          {lstsq},
+          {.body = lstsq, .grain = grain_of_shared_matrix},
           {"truncated SVD", "m*n*(6*min(m, n) + 3*r)",
            "m*n + (m + n + 2*r)*min(m, n) + (3*m + n)*r", HF_BACKWARD_STABLE});
 

@@ -20,6 +20,11 @@ void add_cholesky(Registry& registry);
 void add_solvers(Registry& registry);
 void add_least_squares(Registry& registry);
 void add_decompositions(Registry& registry);
+void add_matrix_functions(Registry& registry);
+void add_polar(Registry& registry);
+void add_equations(Registry& registry);
+void add_riccati(Registry& registry);
+void add_hermitian_variants(Registry& registry);
 void add_quantum(Registry& registry);
 void add_programs(Registry& registry);
 
@@ -56,9 +61,76 @@ inline View real_temporary(Composer& c, std::initializer_list<Index> extents) {
 
 inline View everywhere(const View& scalar) { return scalar.with_axis(0).with_axis(0); }
 
+/// Views a packed temporary as reals: each complex number becomes two elements of the last axis.
+inline View as_reals(View view) {
+  if (is_complex_dtype(view.dtype)) {
+    view.dtype = real_dtype(view.dtype);
+    std::for_each(view.strides, view.strides + view.rank - 1, [](Index& stride) { stride *= 2; });
+    view.extents[view.rank - 1] *= 2;
+    view.batch_stride *= 2;
+  }
+  return view;
+}
+
+/// Runs an elementwise operation on views of any ranks, which broadcast as in NumPy.
+template <class... Views>
+void broadcast(Composer& c, std::uint32_t operation, const Views&... views) {
+  const auto raised = [rank = std::max({views.rank...})](View view) {
+    while (view.rank < rank) {
+      view = view.with_axis(0);
+    }
+    return view;
+  };
+  c.run(operation, {raised(views)...});
+}
+
+inline View product(Composer& c, const View& a, const View& b) {
+  const View result = c.temporary({a.rows(), b.columns()}, common_dtype(a.dtype, b.dtype));
+  c.run(op<"matmul">, {a, b, result});
+  return result;
+}
+
+/// out = (a + aᴴ) / 2, which is exactly a if that is Hermitian and has no subnormal element.
+inline void hermitian_part(Composer& c, const View& a, const View& out) {
+  const View half = c.temporary({2, a.rows(), a.rows()}, out.dtype);
+  broadcast(c, op<"scale">, a, c.constant(0.5, real_dtype(out.dtype)), half[0]);
+  c.copy(half[0].adjoint(), half[1]);
+  c.run(op<"add">, {half[0], half[1], out});
+}
+
+/// Returns `body()`. If that fails numerically, its message would name the operands of a nested
+/// call, so `instead` is reported: a message, or a function that throws.
+template <class Body, class Instead>
+auto explain_failure(const Body& body, const Instead& instead) {
+  try {
+    return body();
+  } catch (const Failure& failure) {
+    if (failure.status() != HF_NUMERICAL_FAILURE) {
+      throw;
+    }
+    if constexpr (std::is_invocable_v<Instead>) {
+      instead();
+      throw;
+    } else {
+      throw Failure(HF_NUMERICAL_FAILURE, instead, failure.pivot());
+    }
+  }
+}
+
 /// A temporary in double precision, real or complex as the call is.
 inline View wide(Composer& c, std::initializer_list<Index> extents) {
   return c.temporary(extents, common_dtype(c.dtype(), HF_FLOAT64));
+}
+
+/// The matrix in double precision, copied only if necessary. It is complex if the call
+/// is.
+inline View in_double(Composer& c, const View& a) {
+  if (real_dtype(a.dtype) == HF_FLOAT64 && a.flags == 0) {
+    return a;
+  }
+  const View result = wide(c, {a.rows(), a.columns()});
+  c.copy(a, result);
+  return result;
 }
 
 inline View wide_reals(Composer& c, std::initializer_list<Index> extents) {
@@ -88,10 +160,13 @@ inline void run_into(Composer& c, std::uint32_t operation, const View& x, const 
   }
 }
 
+/// One for all the items, and so only to be read.
 inline View identity(Composer& c, Index n) {
-  const View result = c.temporary({n, n});
-  c.run(op<"eye">, {result});
-  return result;
+  return c.once_if(true, [&] {
+    const View result = c.temporary({n, n});
+    c.run(op<"eye">, {result});
+    return result;
+  });
 }
 
 /// The `outer`-norm of the `inner`-norms of a matrix's rows.
@@ -108,6 +183,16 @@ inline View mirrored(Composer& c, const View& a) {
   return result;
 }
 
+/// Whether any item of the piece holds NaN or infinity in this matrix.
+inline bool any_not_finite(Composer& c, const View& a) {
+  const View size = mixed_norm(c, a, infinity<double>, infinity<double>);
+  const View difference = c.temporary({}, size.dtype);
+  const View is_not_zero = c.temporary({}, HF_BOOL);
+  c.run(op<"subtract">, {size, size, difference});
+  c.copy(difference, is_not_zero);
+  return c.any(is_not_zero);
+}
+
 struct Factors {
   View factors;
   View pivots;
@@ -116,7 +201,8 @@ struct Factors {
 
 inline Factors factorise(Composer& c, const View& a, bool allow_singular = false) {
   const Index n = a.rows();
-  const Factors lu{c.temporary({n, n}), c.temporary({n}, HF_INT64), c.temporary({}, HF_INT64)};
+  const Factors lu{c.temporary({n, n}, a.dtype), c.temporary({n}, HF_INT64),
+                   c.temporary({}, HF_INT64)};
   c.run(op<"lu_factor">, {a, lu.factors, lu.pivots, lu.swaps},
         {integer_value(allow_singular ? 1 : 0)});
   return lu;

@@ -14,6 +14,11 @@ HYPERFOLD_PLUGIN(registry) {
   operations::add_solvers(registry);
   operations::add_least_squares(registry);
   operations::add_decompositions(registry);
+  operations::add_hermitian_variants(registry);
+  operations::add_matrix_functions(registry);
+  operations::add_polar(registry);
+  operations::add_equations(registry);
+  operations::add_riccati(registry);
   operations::add_quantum(registry);
   operations::add_programs(registry);
 }

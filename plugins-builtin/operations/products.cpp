@@ -12,12 +12,27 @@ void sandwich(Composer& c) {
 }
 
 void sandwich_add(Composer& c) {
-  const View product = c.temporary({c[3].rows(), c[3].columns()});
-  c.run(op<"sandwich">, {c[0], c[1], product});
-  c.run(op<"add">, {product, c[2], c[3]});
+  const View both = c.temporary({c[3].rows(), c[3].columns()});
+  c.run(op<"sandwich">, {c[0], c[1], both});
+  c.run(op<"add">, {both, c[2], c[3]});
 }
 
 void outer(Composer& c) { c.run(op<"multiply">, {c[0].with_axis(1), c[1].with_axis(0), c[2]}); }
+
+void check_cross(hf_view* views, const hf_value*) {
+  if (views[0].extents[0] != 3) {
+    refuse("the vectors have ", views[0].extents[0], " elements; expected 3");
+  }
+}
+
+void cross(Composer& c) {
+  const View terms = c.temporary({2, 3});
+  for (Index i = 0; i < 3; ++i) {
+    c.run(op<"multiply">, {c[0][(i + 1) % 3], c[1][(i + 2) % 3], terms[0][i]});
+    c.run(op<"multiply">, {c[0][(i + 2) % 3], c[1][(i + 1) % 3], terms[1][i]});
+  }
+  c.run(op<"subtract">, {terms[0], terms[1], c[2]});
+}
 
 void infer_kron(hf_view* views, const hf_value*) {
   for (const int axis : {0, 1}) {
@@ -76,6 +91,13 @@ void matrix_power(Composer& c) {
 }  // namespace
 
 void add_products(Registry& registry) {
+  compose(registry,
+          {.operation = "hyperfold.cross",
+           .operands = {input("x1", HF_VECTOR, "n"), input("x2", HF_VECTOR, "n"),
+                        output("out", HF_VECTOR, "n")},
+           .infer = check_cross,
+           .note = "n is 3."},
+          {cross}, {"six products", "9", "6", HF_CONDITIONALLY_STABLE});
   registry.add_contract({
       .operation = "hyperfold.matmul",
       .operands = {input("a", HF_MATRIX, "m?,k"), input("b", HF_MATRIX, "k,n?"),

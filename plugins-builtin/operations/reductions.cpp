@@ -60,9 +60,18 @@ void trace(Composer& c) {
 }
 
 void norm_of_row_norms(Composer& c) {
-  const View rows = real_temporary(c, {c[0].rows()});
   View a = c[0];
   a.flags = 0;  // Conjugation changes no magnitude.
+  // With equal orders it is a norm of all the elements, which one stride may walk.
+  if (const double order = c.call().real(0); order == c.call().real(1) && order != 0) {
+    const View b = a.strides[1] == 1 ? a : a.transposed();
+    if (b.strides[0] == b.columns() * b.strides[1]) {
+      c.run(op<"norm">, {b.restrided({b.rows() * b.columns()}, {b.strides[1]}), c[1]},
+            {real_value(order)});
+      return;
+    }
+  }
+  const View rows = real_temporary(c, {a.rows()});
   c.run(op<"norm">, {a, rows}, {real_value(c.call().real(0))});
   c.run(op<"norm">, {rows, c[1]}, {real_value(c.call().real(1))});
 }
@@ -106,7 +115,7 @@ void add_reductions(Registry& registry) {
               "never is.",
   });
   compose(registry, {"hyperfold.trace", {rectangle, scalar_result}, {integer_attribute("offset")}},
-          {trace}, {"sum of the diagonal", "min(m, n)", "0", HF_BACKWARD_STABLE});
+          {trace}, {"sum of the diagonal", "16*min(m, n)", "0", HF_BACKWARD_STABLE});
   compose(registry,
           {.operation = "hyperfold.mixed_norm",
            .operands = {rectangle, real_result},
@@ -114,7 +123,7 @@ void add_reductions(Registry& registry) {
            .infer = check_mixed_norm,
            .note = "The outer-norm of the rows' inner-norms: (2, 2) is Frobenius, (1, inf) the "
                    "largest row sum."},
-          {norm_of_row_norms}, {"norm of row norms", "m*n", "m", HF_BACKWARD_STABLE});
+          {norm_of_row_norms}, {"norm of row norms", "2*m*n", "m", HF_BACKWARD_STABLE});
   compose(registry,
           {.operation = "hyperfold.schatten_norm",
            .operands = {rectangle, real_result},

@@ -3,6 +3,8 @@
 
 #include <pybind11/stl.h>
 
+#include <numeric>
+
 #include "annotated_inputs.hpp"
 #include "numpy_arrays.hpp"
 #include "options.hpp"
@@ -21,6 +23,18 @@ bool is_packed(const Tensor& tensor) {
   for (std::size_t axis = tensor.rank(); axis-- > 0; packed *= tensor.shape[axis]) {
     if (tensor.shape[axis] > 1 && tensor.strides[axis] != packed) {
       return tensor.size() == 0;
+    }
+  }
+  return true;
+}
+
+/// Whether its first strides descend, or the tensor repeats along some axis and so sets no order.
+bool is_in_row_order(const Tensor& tensor, std::size_t axes) {
+  Index last = INT64_MAX;
+  for (std::size_t axis = 0; axis < axes; ++axis) {
+    const Index stride = std::abs(tensor.strides[axis]);
+    if (tensor.shape[axis] > 1 && (stride == 0 || stride > std::exchange(last, stride))) {
+      return stride == 0;
     }
   }
   return true;
@@ -303,7 +317,9 @@ class PythonCall {
   py::object allocate_outputs(const Dispatch& dispatch) {
     const std::size_t count = contract().output_count();
     if (count == 1) {
-      return allocate_output(dispatch, 0);
+      const Tensor* model =
+          dispatch.outputs()[0].shape.size() > 1 ? model_for_layout(dispatch) : nullptr;
+      return model != nullptr ? allocate_like(*model, dispatch) : allocate_output(dispatch, 0);
     }
     py::tuple results(count);
     for (std::size_t index = 0; index < count; ++index) {
@@ -312,10 +328,57 @@ class PythonCall {
     return results;
   }
 
-  py::object allocate_output(const Dispatch& dispatch, std::size_t index) {
+  /// As in NumPy, the result of an elementwise call or a reduction follows its operands' order in
+  /// memory, so that one pass serves all. This gives such an operand, unless rows are the better
+  /// order.
+  const Tensor* model_for_layout(const Dispatch& dispatch) const {
+    const Shape& shape = dispatch.outputs()[0].shape;
+    const Tensor* model = nullptr;
+    for (const Tensor& input : inputs_) {
+      if (input.rank() >= shape.size() &&
+          std::equal(shape.begin(), shape.end(), input.shape.begin())) {
+        if (is_in_row_order(input, shape.size())) {
+          return nullptr;
+        }
+        model = model == nullptr ? &input : model;
+      }
+    }
+    const auto is_plain = [](const auto& operand) {
+      return operand.kind == HF_ARRAY ||
+             operand.kind == (operand.access == HF_READ ? HF_VECTOR : HF_SCALAR);
+    };
+    return std::ranges::all_of(contract().operands, is_plain) && arguments_.program == nullptr &&
+                   !contract().implied && !bound_.rehearsing &&
+                   dispatch.device_for_outputs() == detail::no_device
+               ? model
+               : nullptr;
+  }
+
+  [[gnu::noinline]] py::object allocate_like(const Tensor& model, const Dispatch& dispatch) {
+    std::vector<Index> order(dispatch.outputs()[0].shape.size());
+    std::iota(order.begin(), order.end(), 0);
+    std::ranges::stable_sort(order, std::greater(),
+                             [&](Index axis) { return std::abs(model.strides[axis]); });
+    const py::object packed = allocate_output(dispatch, 0, order);
+    Tensor& tensor = outputs_[0];
+    const Shape strides = tensor.strides;
+    py::tuple places(order.size());
+    for (std::size_t place = 0; place < order.size(); ++place) {
+      tensor.strides[order[place]] = strides[place];
+      places[order[place]] = place;
+    }
+    tensor.shape = dispatch.outputs()[0].shape;
+    return packed.attr(py::hasattr(packed, "permute") ? "permute" : "transpose")(places);
+  }
+
+  /// With an `order`, the array has the output's axes in that order.
+  py::object allocate_output(const Dispatch& dispatch, std::size_t index,
+                             std::span<const Index> order = {}) {
     Tensor& tensor = outputs_.append();
     tensor.dtype = dispatch.outputs()[index].dtype;
     tensor.shape = dispatch.outputs()[index].shape;
+    std::ranges::transform(order, tensor.shape.begin(),
+                           [&](Index axis) { return dispatch.outputs()[index].shape[axis]; });
     if (tensor.dtype == DType::None ||
         std::ranges::any_of(tensor.shape, [](Index extent) { return extent < 0; })) {
       fail(ErrorKind::Type, "its contract leaves the outputs to the caller, so they must be given");

@@ -22,6 +22,11 @@ View packed_copy(const Context& context, const Tensor& source, DType dtype) {
   View copy{source};
   copy.tensor.dtype = dtype;
   copy.tensor.conjugated = copy.tensor.read_only = false;
+  if (source.data == nullptr && source.size() > 0) {  // A plan's example has no values.
+    copy.tensor.strides = row_major_strides(source.shape);
+    copy.owner = py::none();
+    return copy;
+  }
   copy.owner = reallocate(context, copy.tensor);
   convert(context, source, copy.tensor);
   return copy;

@@ -24,15 +24,19 @@ from hyperfold._context.installation import *
 from hyperfold._errors import *
 from hyperfold._functions.cholesky import *
 from hyperfold._functions.elementwise import *
+from hyperfold._functions.equations import *
 from hyperfold._functions.least_squares import *
 from hyperfold._functions.lu import *
+from hyperfold._functions.matrix_functions import *
 from hyperfold._functions.products import *
 from hyperfold._functions.qr import *
 from hyperfold._functions.quantum import *
 from hyperfold._functions.reductions import *
 from hyperfold._functions.shapes import *
+from hyperfold._functions.similarity import *
 from hyperfold._functions.solvers import *
 from hyperfold._functions.spectra import *
+from hyperfold._functions.standard import *
 
 __version__: str = _VERSION
 

@@ -11,6 +11,7 @@ import pytest
 import hyperfold as hf
 import support  # noqa: F401 (it must see the real package)
 from hyperfold._conformance.on_device import on_device
+from hyperfold._conformance.runner import CHECKS
 from hyperfold._functions.factor import Factor
 
 PYTHON_TESTS = Path(__file__).parents[1] / "python"
@@ -22,6 +23,8 @@ LEFT_TO_THE_LIBRARIES = {
     "test_eig_over_the_whole_range",
     "test_long_sums_do_not_drift",
 }
+# Their records say that some calls have no CUDA form. A test's other calls still run on the device.
+PARTLY_ON_THE_HOST = {case.name for case in CHECKS if not case.on_cuda}
 
 
 @pytest.fixture(scope="session")
@@ -52,7 +55,12 @@ class OnDevice:
             for there, here in self._shown.items():  # A test may have changed a factor's arrays.
                 hf.cuda.to_device(here)._view.copy_to(there._view, None)
             options.setdefault("context", self._context)
-            result = on_device(value, 0)(*arguments, **options)
+            try:
+                result = on_device(value, 0)(*arguments, **options)
+            except hf.BackendError as error:
+                if "has no CUDA form" not in str(error) or name not in PARTLY_ON_THE_HOST:
+                    raise
+                result = value(*arguments, **options)
             return OnDevice(result, options["context"]) if isinstance(result, Factor) else result
 
         return call

@@ -29,7 +29,7 @@ X, Y = np.arange(48.0).reshape(2, 3, 8) % 7
 
 def is_public(case):
     function = getattr(case.function, "func", case.function)
-    return getattr(hf, getattr(function, "__name__", ""), None) is function
+    return case.on_cuda and getattr(hf, getattr(function, "__name__", ""), None) is function
 
 
 def parts(result):

@@ -59,6 +59,8 @@ def test_a_stacks_scratch_does_not_grow_with_its_length():
         "entanglement",
         "mmse_detection",
         "gaussian_process",
+        "covariance_mean",
+        "regulator_gains",
         "kalman_tracks",
         "plasticity",
         "smoother",

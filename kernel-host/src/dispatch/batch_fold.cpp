@@ -32,22 +32,41 @@ void BatchFold::choose_inner_axis() {
   }
 }
 
+void BatchFold::absorb(std::vector<Axis>::iterator axis, Views& views) {
+  for (std::size_t index = 0; index < view_count_; ++index) {
+    hf_view& view = views[index];
+    std::copy_backward(view.extents, view.extents + view.rank, view.extents + view.rank + 1);
+    std::copy_backward(view.strides, view.strides + view.rank, view.strides + view.rank + 1);
+    view.extents[0] = axis->extent;
+    view.strides[0] = axis->strides[index];
+    ++view.rank;
+  }
+  total_ /= axis->extent;
+  std::rotate(axis, axis + 1, axes_.end());
+  axes_.pop_back();
+}
+
 void BatchFold::absorb_outer_axes(Views& views) {
   while (axes_.size() > 1 && std::ranges::max(views, {}, &hf_view::rank).rank < HF_MAX_CORE_RANK) {
     // Absorbing the longest outer axis saves the most kernel calls.
-    const auto axis = std::ranges::max_element(axes_.begin(), axes_.end() - 1, {}, &Axis::extent);
-    for (std::size_t index = 0; index < view_count_; ++index) {
-      hf_view& view = views[index];
-      std::copy_backward(view.extents, view.extents + view.rank, view.extents + view.rank + 1);
-      std::copy_backward(view.strides, view.strides + view.rank, view.strides + view.rank + 1);
-      view.extents[0] = axis->extent;
-      view.strides[0] = axis->strides[index];
-      ++view.rank;
-    }
-    total_ /= axis->extent;
-    std::rotate(axis, axis + 1, axes_.end());
-    axes_.pop_back();
+    absorb(std::ranges::max_element(axes_.begin(), axes_.end() - 1, {}, &Axis::extent), views);
   }
+}
+
+Index BatchFold::absorb_short_axis(Views& views) {
+  // A longer run takes longer than the call of a kernel does.
+  constexpr Index longest = 512;
+  const auto last = std::ranges::min_element(axes_, {}, &Axis::position_step);
+  if (axes_.size() < 2 || last->extent > longest ||
+      std::ranges::max(views, {}, &hf_view::rank).rank == HF_MAX_CORE_RANK) {
+    return 1;
+  }
+  const Index extent = last->extent;
+  absorb(last, views);
+  for (std::size_t index = 0; index < view_count_; ++index) {
+    views[index].batch_stride = inner_stride(index);
+  }
+  return extent;
 }
 
 BatchFold::Run BatchFold::seek(Index first, Index end, Views& views) const {

@@ -61,6 +61,10 @@ class BatchFold {
   /// longer refer to the caller's batch.
   void absorb_outer_axes(Views& views);
 
+  /// The same for the axis that was last in the caller's batch, if it is short and not the only
+  /// one. Returns its extent, or else 1.
+  Index absorb_short_axis(Views& views);
+
  private:
   struct Axis {
     Index extent;
@@ -70,6 +74,7 @@ class BatchFold {
     Axis() {}  // NOLINT(modernize-use-equals-default): that would zero the unused strides.
   };
 
+  void absorb(std::vector<Axis>::iterator axis, Views& views);
   void merge_last();
   void choose_inner_axis();
 

@@ -57,6 +57,25 @@ Shape batch_to_visit(const CallShape& shape) {
   return batch;
 }
 
+/// The batch axes in the order in which the view with the most elements holds them in memory.
+Shape axes_by_stride(const CallShape& shape) {
+  const std::span<const hf_view> views(shape.views());
+  std::size_t guide = 0;
+  for (std::size_t view = 0; view < views.size(); ++view) {
+    guide = element_count(views[view]) >= element_count(views[guide]) ? view : guide;
+  }
+  Shape axes;
+  for (std::size_t axis = 0; axis < shape.batch_shape().size(); ++axis) {
+    axes.push_back(static_cast<Index>(axis));
+  }
+  // An axis along which the view repeats goes outermost.
+  std::ranges::sort(axes, {}, [&](Index axis) {
+    const Index stride = std::abs(shape.batch_stride(guide, axis));
+    return std::pair(stride == 0 ? INT64_MIN : -stride, axis);
+  });
+  return axes;
+}
+
 }  // namespace
 
 [[gnu::flatten]] Dispatch::Dispatch(const ContextState& context, const OperationEntry& operation,
@@ -146,8 +165,17 @@ std::vector<Tensor> Dispatch::packed_outputs() const {
     route();
   }
 
+  // A call that can fail visits its items in the caller's order, to report the first.
+  call_.batch_order.clear();
+  if (call_.batch_shape.size() > 1 && !contract().can_fail && call_.device == no_device) {
+    call_.batch_order = axes_by_stride(shape);
+    const Shape extents = call_.batch_shape;
+    std::ranges::transform(call_.batch_order, call_.batch_shape.begin(),
+                           [&](Index axis) { return extents[axis]; });
+  }
   call_.fold.fold(call_.batch_shape, call_.views.size(), [&](std::size_t view, std::size_t axis) {
-    return axis < shape.batch_shape().size() ? shape.batch_stride(view, axis) : 0;
+    return axis < shape.batch_shape().size() ? shape.batch_stride(view, call_.callers_axis(axis))
+                                             : 0;
   });
   for (std::size_t view = 0; view < call_.views.size(); ++view) {
     call_.views[view].batch_stride = call_.fold.inner_stride(view);
@@ -160,6 +188,10 @@ std::vector<Tensor> Dispatch::packed_outputs() const {
                             ? sdk::complex_dtype(request_.compute_dtype)
                             : request_.compute_dtype;
   select();
+  if ((call_.kernel->declared.flags & HF_TAKES_OUTER_AXES) != 0 && call_.device == no_device &&
+      call_.kernel->plugin->identity.abi_minor >= 1 && call_.fold.total() > 0) {
+    call_.needs.work *= static_cast<double>(call_.fold.absorb_short_axis(call_.views));
+  }
 
   call_.threads_in_one_stretch = 0;
   if (call_.device == no_device && call_.fold.total() > 0 && call_.fold.is_one_run() &&

@@ -323,12 +323,12 @@ hf_status Dispatch::run_kernel(const Views& views, Index count, Index threads,
     throw Error(kind_of(status), message_of(error));
   }
   const Shape& batch = call_.batch_shape;
-  std::vector<Index> index;
+  std::vector<Index> index(batch.size());
   for (std::size_t axis = batch.size(); axis-- > 0; position /= batch[axis]) {
-    if ((request_.added_axes >> axis & 1U) == 0) {
-      index.insert(index.begin(), position % batch[axis]);
-    }
+    const std::size_t own = call_.callers_axis(axis);
+    index[own] = (request_.added_axes >> own & 1U) == 0 ? position % batch[axis] : -1;
   }
+  std::erase(index, -1);
   // The outermost call names the item, since only it knows the caller's axes.
   const bool names_item = !index.empty() && scope_.parent == nullptr;
   const std::string item =

@@ -63,9 +63,21 @@ bool search(const Region& a, const Region& b, int& budget) {
     return true;
   }
   const Step step = a.steps.back();
-  // With equal longest steps, halving the larger count keeps the search linear in it.
-  if (step.bytes == b.longest_step() && step.extent < b.steps.back().extent) {
-    return search(b, a, budget);
+  if (step.bytes == b.longest_step()) {
+    // Only the difference between the two indices matters, and only a few differences can meet.
+    Region first = a;
+    Region second = b;
+    first.steps.pop_back();
+    second.steps.pop_back();
+    const Index most = std::min(b.steps.back().extent - 1, (first.end() - b.first) / step.bytes);
+    for (Index k = std::max(1 - step.extent, (a.first - second.end()) / step.bytes); k <= most;
+         ++k) {
+      second.first = b.first + k * step.bytes;
+      if (--budget < 0 || search(first, second, budget)) {
+        return true;
+      }
+    }
+    return false;
   }
   const auto meets = [&](Index skipped, Index extent) {
     Region half = a;

@@ -58,7 +58,14 @@ struct Resolution {
   BatchFold fold;
   /// The caller's views, at item 0, with their strides along the kernel's batch axis.
   Views views;
+  /// In the order in which the items are visited.
   Shape batch_shape;
+  /// The caller's axis for each of those. It is empty if they are the same.
+  Shape batch_order;
+
+  std::size_t callers_axis(std::size_t axis) const {
+    return batch_order.empty() ? axis : static_cast<std::size_t>(batch_order[axis]);
+  }
 };
 
 }  // namespace hyperfold::detail

@@ -246,6 +246,10 @@ void Dispatch::fail_without_kernel() {
     }
     fail(ErrorKind::ResourceLimit, join(reasons, "; "));
   }
+  if (call_.device != no_device &&
+      std::ranges::none_of(operation_.kernels, [](const Kernel* k) { return k->serves(true); })) {
+    fail(ErrorKind::NoKernel, "it has no CUDA form; copy the operands to the host");
+  }
   if (!reasons.empty()) {
     fail(ErrorKind::NoKernel, "every kernel declined: ", join(reasons, "; "));
   }

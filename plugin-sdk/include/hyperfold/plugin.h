@@ -419,9 +419,9 @@ enum {
   HF_TAKES_BATCHES = 1,
   /* The kernel touches data only through the host's services, so it serves devices too. */
   HF_ANY_LOCATION = 2,
-  /* For a device kernel with HF_TAKES_BATCHES and strided formats, which never fails numerically.
-   * Batch axes that cannot be merged may come before the core axes of every view, so that one
-   * launch covers them. */
+  /* For a kernel with HF_TAKES_BATCHES and strided formats, which never fails numerically. Batch
+   * axes that cannot be merged may come before the core axes of every view, so that one launch
+   * covers them. Since 1.1 a kernel on the host may get one such axis, if that is short. */
   HF_TAKES_OUTER_AXES = 4,
   /* Since 1.1. The kernel is offered every program, and has no `operation` or formats of its own.
    * Its views are the program's operands, in their exact dtypes and row-major. It has two

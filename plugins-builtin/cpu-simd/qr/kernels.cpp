@@ -4,6 +4,7 @@
 #include "copy.hpp"
 #include "largest_part.hpp"
 #include "qr/blocks.hpp"
+#include "qr/tall.hpp"
 
 namespace simd {
 namespace {
@@ -71,13 +72,7 @@ struct Decomposition {
 template <class T>
 struct Qr : Decomposition<T, 2> {
   static void run(const Call& call, Conjugable<T> a, Matrix<T> q, Matrix<T> r) {
-    Scratch scratch(call);
-    const Matrix<T> work = working_matrix(scratch, a);
-    decompose(call, a, work, scratch.array<T>(std::min(work.rows, work.columns)), q);
-    for (Index i = 0; i < r.rows; ++i) {
-      fill(work.row(i).segment(0, std::min(i, work.columns)), T{});
-    }
-    copy_matrix<T>(call, {work.row_range(0, r.rows)}, r);
+    find_q_and_r(call, a, q, r);
   }
 };
 
@@ -97,6 +92,26 @@ struct QrCompact : Decomposition<T, 1> {
 };
 
 }  // namespace
+
+template <class T>
+void find_q_and_r(const Call& call, Conjugable<T> a, Matrix<T> q, Matrix<T> r) {
+  if (shorten_by_slabs(call, a, q, [&](Matrix<T> shorter, Matrix<T> its_q) {
+        find_q_and_r<T>(call, {shorter}, its_q, r);
+      })) {
+    return;
+  }
+  Scratch scratch(call);
+  const Matrix<T> work = working_matrix(scratch, a);
+  decompose(call, a, work, scratch.array<T>(std::min(work.rows, work.columns)), q);
+  for (Index i = 0; i < r.rows; ++i) {
+    fill(work.row(i).segment(0, std::min(i, work.columns)), T{});
+  }
+  copy_matrix<T>(call, {work.row_range(0, r.rows)}, r);
+}
+
+#define INSTANTIATE(T) \
+  template void find_q_and_r<T>(const Call&, Conjugable<T>, Matrix<T>, Matrix<T>)
+HYPERFOLD_FOR_EACH_NUMBER(INSTANTIATE);
 
 void add_qr(Registry& registry) {
   const auto blocked = [](const char* work) {

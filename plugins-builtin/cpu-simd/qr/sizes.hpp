@@ -20,6 +20,20 @@ constexpr Index reflector_block(Index rows, Index columns) {
 template <class T>
 inline constexpr Index trailing_columns = 32 * vector_length<T>;
 
+/// The rows of a tall matrix that are reduced together: enough for a few copies to stay in L2, and
+/// for their R to be little beside them.
+template <class T>
+constexpr Index slab_rows(Index columns) {
+  return std::max(32 * columns, (Index{96} << 10) / (columns * Index{sizeof(T)}));
+}
+
+/// A matrix with this few columns has no row that fills a vector, and its slabs take a lane each.
+/// Shorter slabs would leave too many rows of R.
+inline constexpr Index most_narrow_columns = 12;
+constexpr Index narrow_slab_rows(Index columns) {
+  return std::max<Index>(12 * columns, 192 / columns);
+}
+
 /// A smaller matrix is copied by the thread that goes on to scan it, and so finds it in its cache.
 inline constexpr Index threaded_copy_bytes = 8 << 20;
 

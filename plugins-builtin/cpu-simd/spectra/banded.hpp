@@ -3,6 +3,7 @@
 
 #include "common/graded/refine.hpp"
 #include "qr/reflectors.hpp"
+#include "qr/tall.hpp"
 #include "spectra/bands.hpp"
 #include "spectra/reduction.hpp"
 #include "spectra/workspace.hpp"
@@ -156,6 +157,16 @@ void solve_singular(const Call& call, Matrix<const T> a, Vector<Real<T>> values,
   const Index n = a.columns;
   const Matrix<T> left = u != nullptr ? *u : Matrix<T>{};
   const Matrix<T> right = u != nullptr ? *vh : Matrix<T>{};
+  if (shorten_by_slabs<T>(call, {a}, left, [&](Matrix<T> shorter, Matrix<T> its_u) {
+        solve_singular<T>(call, shorter, values, u != nullptr ? &its_u : nullptr, vh);
+        // The shorter matrix has the grading of the columns, and may suit Jacobi's method.
+        if (u != nullptr && common::graded::suits_jacobi(shorter.rows, n) &&
+            !common::graded::suits_jacobi(a.rows, n)) {
+          common::graded::refine_singular<T>(call, {shorter}, values, &its_u, vh);
+        }
+      })) {
+    return;
+  }
   Scratch scratch(call);
   const Matrix<T> work = workspace<T>(scratch, a.rows, n);
   copy_matrix<T>(call, {a}, work);

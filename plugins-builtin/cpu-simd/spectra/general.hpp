@@ -119,6 +119,21 @@ struct Eigenpairs {
   }
 };
 
+/// See common/schur_kernel.hpp.
+template <class T>
+void reduce_packed_to_schur(const Call& call, Matrix<T> a, Matrix<T> z) {
+  Scratch scratch(call);
+  const Matrix<T> work = workspace<T>(scratch, a.rows, a.rows);
+  const Matrix<T> basis = workspace<T>(scratch, a.rows, a.rows);
+  copy_matrix<T>(call, {a}, work);
+  const int shift = rescale(work, Shape::General);
+  reduce_to_schur(call, work, basis);
+  for (Index j = 0; j < a.columns; ++j) {
+    restore(&work(0, j), shift, a.column(j));
+  }
+  copy_matrix<T>(call, {basis}, z);
+}
+
 /// Returns whether balancing has spoilt a vector.
 template <class T>
 bool solve_general(const Call& call, Matrix<const T> a, Vector<Complex<T>> values,

@@ -1,5 +1,6 @@
 #include "kernels.hpp"
 
+#include "common/schur_kernel.hpp"
 #include "spectra/banded.hpp"
 #include "spectra/general.hpp"
 
@@ -15,6 +16,11 @@ struct Solvers {
   static constexpr auto general = spectra::solve_general<T>;
   template <class T>
   static constexpr auto singular = spectra::solve_singular<T>;
+
+  template <class T>
+  static void reduce(const Call& call, Matrix<T> a, Matrix<T> z) {
+    spectra::reduce_packed_to_schur(call, a, z);
+  }
 
   template <class T>
   static void tridiagonalise(const Call& call, Matrix<T> a, const common::Band<double>& band) {
@@ -57,9 +63,11 @@ void add_spectra(Registry& registry) {
                                 {"3*n^2", "2*n^2"}, HF_ORDER_PARALLEL_TREE);
   common::add_singular<Banded>(registry, "fused bidiagonal reduction, divide and conquer",
                                {"3*m*n + 3*k^2", "3*m*n"}, HF_ORDER_PARALLEL_TREE);
-  common::add_general<Solvers<spectra::least_general_size>>(
-      registry, "fused Hessenberg reduction, multishift QR with early deflation",
-      {"4*n^2", "2*n^2"}, HF_ORDER_PARALLEL_TREE);
+  using General = Solvers<spectra::least_general_size>;
+  constexpr const char* multishift =
+      "fused Hessenberg reduction, multishift QR with early deflation";
+  common::add_general<General>(registry, multishift, {"4*n^2", "2*n^2"}, HF_ORDER_PARALLEL_TREE);
+  common::add_schur<General>(registry, multishift, HF_ORDER_PARALLEL_TREE);
 }
 
 }  // namespace simd

@@ -60,7 +60,7 @@ struct Solve : SquareKernel<T, 2> {
   }
 
   static Rejection assess(const Call& call, hf_assessment& needs) {
-    if (call.extent(1, 1) > lanes::largest_size) {
+    if (call.extent(1, 1) > largest_elimination<T>) {
       return "there are too many right-hand sides to take a lane each";
     }
     const Rejection reason = SquareKernel<T, 2>::assess(call, needs);

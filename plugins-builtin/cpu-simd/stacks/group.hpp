@@ -4,12 +4,14 @@
 
 #include <hyperfold/lanes/transfer.hpp>
 
+#include "common/declarations.hpp"
 #include "stacks/sizes.hpp"
 #include "vector.hpp"
 
 namespace simd::stacks {
 
 namespace lanes = hyperfold::lanes;
+using common::op;
 using lanes::Group;
 
 /// With two `Vectors` for each element, an iteration's waits for roots and divisions overlap.
@@ -26,6 +28,31 @@ Matrix<Pack<T, Vectors>> lane_matrix(Scratch& scratch, Index rows, Index columns
 template <class T, int Vectors = 1, class Body>
 void for_each_group(const Call& call, const Body& body) {
   lanes::for_each_group<Pack<T, Vectors>>(call.batch_count(), body);
+}
+
+[[gnu::noinline]] inline void hand_on(const Call& call, std::uint32_t operation, Index item) {
+  const hf_call& raw = call.raw();
+  std::array<hf_view, 8> views{};
+  std::transform(raw.views, raw.views + raw.view_count, views.begin(), [&](hf_view view) {
+    view.data =
+        static_cast<std::byte*>(view.data) + item * view.batch_stride * dtype_size(view.dtype);
+    return view;
+  });
+  const hf_request request{sizeof(hf_request),
+                           operation,
+                           views.data(),
+                           raw.view_count,
+                           raw.attributes,
+                           raw.attribute_count,
+                           1,
+                           1};
+  call.check(raw.host->run(&raw, &request));
+}
+
+/// Gives each item whose lane is set to the next best kernel of the call's own operation.
+template <class Mask>
+void hand_on(const Call& call, std::uint32_t operation, Group group, Mask items) {
+  group.for_marked(items, [&](Index item) { hand_on(call, operation, item); });
 }
 
 /// Prefetches a later group of two operands, a little at each step of the arithmetic, since a
@@ -80,9 +107,9 @@ struct SquareKernel {
 
   static Rejection assess(const Call& call, hf_assessment& needs) {
     const Index n = call.extent(0, 0);
-    return !fills_lanes<T>(call)               ? too_few
-           : n == 0 || n > lanes::largest_size ? wrong_size
-                                               : accept_stack<T>(needs, Matrices * n * n);
+    return !fills_lanes<T>(call)                  ? too_few
+           : n == 0 || n > largest_elimination<T> ? wrong_size
+                                                  : accept_stack<T>(needs, Matrices * n * n);
   }
 };
 

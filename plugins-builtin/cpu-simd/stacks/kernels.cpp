@@ -13,6 +13,10 @@ void add_stacks(Registry& registry) {
   stacks::add_elimination(registry);
   stacks::add_cholesky(registry);
   stacks::add_decompositions(registry);
+  stacks::add_general(registry);
+  stacks::add_factors(registry);
+  stacks::add_conditions(registry);
+  stacks::add_vector_products(registry);
   stacks::add_exponential(registry);
 }
 

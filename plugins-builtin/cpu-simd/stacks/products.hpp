@@ -2,6 +2,7 @@
 
 #include <hyperfold/lanes/product.hpp>
 
+#include "dot.hpp"
 #include "stacks/group.hpp"
 #include "stacks/row_product.hpp"
 
@@ -15,7 +16,7 @@ Rejection assess_product(const Call& call, hf_assessment& needs, Index more_elem
   Index elements = more_elements;
   for (const hf_view& view : std::span(call.raw().views, call.raw().view_count)) {
     const Index size = view.extents[0] * view.extents[1];
-    if (size == 0 || size > most_elements) {
+    if (size == 0 || size > most_product_elements) {
       return wrong_size;
     }
     elements += size;
@@ -69,7 +70,8 @@ template <class T>
 struct Matmul {
   static constexpr int rank = stack_rank;
 
-  static void run(const Call& call, Batch<Conjugable<T>>, Batch<Conjugable<T>>, Batch<Matrix<T>>) {
+  static void run(const Call& call, Batch<Conjugable<T>> left, Batch<Conjugable<T>> right,
+                  Batch<Matrix<T>> out) {
     using Input = Sequence<const T>;
     const hf_view& a = call.view(0);
     const hf_view& b = call.view(1);
@@ -84,15 +86,47 @@ struct Matmul {
                           Sequence<T>::of(c, first)}
                 .compute(count);
           });
+    } else if (takes_rows(call)) {
+      for (Index item = 0; item < call.batch_count(); ++item) {
+        dot_rows(left[item].stored, right[item].stored.data, out[item].data);
+      }
     } else {
       in_lanes(call);
     }
   }
 
+  /// Whether it is a product with a vector, for dot_rows.
+  static bool takes_rows(const Call& call) {
+    const hf_view& a = call.view(0);
+    const hf_view& x = call.view(1);
+    return x.extents[1] == 1 && has_long_rows<T>(a) && x.strides[0] == 1 &&
+           call.view(2).strides[0] == 1 && ((a.flags | x.flags) & HF_CONJUGATE) == 0;
+  }
+
   static Rejection assess(const Call& call, hf_assessment& needs) {
+    if (takes_rows(call) && call.batch_total() >= Pack<T>::width &&
+        std::max(call.extent(0, 0), call.extent(0, 1)) <= 2 * longest_stacked_vector) {
+      needs.work = streaming_work<T>(call.extent(0, 0) * call.extent(0, 1));
+      return accepted;
+    }
     return call.extent(1, 1) == 1 && call.extent(1, 0) > longest_stacked_vector
                ? "the vector is long enough for the matrix-vector kernel"
                : assess_product<T>(call, needs, 0);
+  }
+
+  /// out = a x, with a vector's length of rows at a time.
+  [[gnu::always_inline]] static void dot_rows(Matrix<const T> a, const T* x, T* out) {
+    for_each_vector<T>(a.rows, [&](Index top, auto rows) {
+      Dot<T, false> dots[vector_length<T>];
+      for_each_vector<T>(a.columns, [&](Index j, auto access) {
+        const Vec<T> factor = access.load(x + j);
+        unroll<vector_length<T>>(
+            [&](int i) { dots[i].add(access.load(&a(std::min(top + i, a.rows - 1), j)), factor); });
+      });
+      Vec<T> sums[vector_length<T>];
+      unroll<vector_length<T>>([&](int i) { sums[i] = dots[i].sums(); });
+      rows.store(out + top, fold_each<T>(sums, std::plus()));
+    });
   }
 
   static void in_lanes(const Call& call) {

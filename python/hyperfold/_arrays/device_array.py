@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
@@ -34,6 +34,9 @@ class DeviceArray:
         """Waits for any submission that writes this array, without raising its error."""
         if (execution := self._writer()) is not None:
             execution._wait_quietly()
+
+    def _viewed(self, shape: Sequence[int], strides: Sequence[int]) -> DeviceArray:
+        return DeviceArray(self._view.restrided(shape, strides), self._context)
 
     @property
     def shape(self) -> tuple[int, ...]:

@@ -36,8 +36,8 @@ class Literal:
     """A number, or sequences that hold numbers and arrays at any depth.
 
     Attributes:
-        arrays: A view of each array inside, by a name such as "x[1][0]". NumPy scalars of one type
-            are represented by the first.
+        arrays: A view of each array inside, by a name such as "x[1][0]". NumPy scalars of one type,
+            and the NumPy arrays of a sequence that has one dtype, are represented by the first.
     """
 
     def __init__(
@@ -59,8 +59,13 @@ class Literal:
         if isinstance(item, SEQUENCES):
             if depth == MOST_AXES:
                 raise ValueError(f"{self._where} is nested more than {MOST_AXES} deep")
-            if self._plain.issuperset(map(type, item)):
+            types = set(map(type, item))
+            if types <= self._plain:
                 return item
+            if types == {np.ndarray} and len({each.dtype for each in item}) == 1:
+                first = item[0]
+                if self._visit(f"{name}[0]", first, depth + 1) is first:
+                    return item
             return [self._visit(f"{name}[{i}]", each, depth + 1) for i, each in enumerate(item)]
         if isinstance(item, (str, bytes)) or not any(
             hasattr(item, method) for method in ("__array__", "__dlpack__", "__len__")

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import functools
 import inspect
 import itertools
@@ -111,6 +112,9 @@ class _Run:
         return case.function if self._device is None else on_device(case.function, self._device)
 
     def check_case(self, case: Check, dtype: str, sizes: Sequence[int]) -> None:
+        if self._device is not None and not case.on_cuda:
+            self._attempt(f"{case.name}, {dtype}", self._refusal_faults(case, dtype))
+            return
         for turn, n in enumerate(size for size in sizes if size >= case.least):
             # Every size alone and in a stack. The layouts and the stacks' shapes take turns.
             stack = [(3,), (2, 1, 2), (37,)][turn % 3] if n < 10 else (2,)
@@ -195,11 +199,15 @@ class _Run:
     def _faults(self, case: Check, dtype: str, n: int, operands: list[Array]) -> Iterator[str]:
         before = [operand.tobytes() for operand in operands]
         expected = _results(case.function(*operands, context=self._reference))
-        options = {}
-        if len(expected) == 1 and _takes_out(case.function):
-            # An element that the kernel fails to write then shows as NaN.
-            options["out"] = np.full(expected[0].shape, np.nan).astype(expected[0].dtype)
-        results = _results(self._subject(case)(*operands, context=self._context, **options))
+
+        def results_in(context: hf.Context) -> Any:
+            options = {}
+            if len(expected) == 1 and _takes_out(case.function):
+                # An element that the kernel fails to write then shows as NaN.
+                options["out"] = np.full(expected[0].shape, np.nan).astype(expected[0].dtype)
+            return _results(self._subject(case)(*operands, context=context, **options))
+
+        results = results_in(self._context)
         if before != [operand.tobytes() for operand in operands]:
             yield "it changed an input"
         allowed = _allowed_error(n, dtype, results)
@@ -210,9 +218,15 @@ class _Run:
         for found, wanted in zip(results[case.unique], expected[case.unique], strict=True):
             if not (error := _disagreement(found, wanted)) <= allowed:
                 yield f"it differs from cpu-scalar by {error:.1e}; expected at most {allowed:.1e}"
-        again = _results(self._subject(case)(*operands, context=self._threaded))
+        again = results_in(self._threaded)
         if [result.tobytes() for result in results] != [result.tobytes() for result in again]:
             yield "its results on 1 and 3 threads are not bit-identical"
+
+    def _refusal_faults(self, case: Check, dtype: str) -> Iterator[str]:
+        """A vendor may serve a call that has no bundled CUDA form. Otherwise it must say so."""
+        operands = [stored_as(operand, dtype) for operand in case.operands(Samples(3, (), dtype))]
+        with contextlib.suppress(hf.BackendError):
+            yield from self._faults(case, dtype, 3, operands)
 
     def _failure_faults(self, case: Check, dtype: str) -> Iterator[str]:
         operands = [stored_as(operand, dtype) for operand in case.operands(Samples(9, (3,), dtype))]

@@ -79,6 +79,10 @@ class Samples:
         a = self.near_identity()
         return np.asarray((a + adjoint_of(a)) / 2)
 
+    def right_of_axis(self) -> Array:
+        """It is far from normal, and its eigenvalues have positive real parts."""
+        return np.asarray(self.matrix() / 2 + np.eye(self.n))
+
     def separated(self) -> Array:
         """Its eigenvalues are far apart, and the last is the largest."""
         return np.asarray(np.diag(np.arange(1, self.n + 1)) + self.matrix() / 4) / max(self.n, 1)

@@ -33,6 +33,7 @@ class Check(NamedTuple):
         unique: Which results are fixed by the mathematics, and so must match cpu-scalar's.
         fails_on: A matrix filled with this value must raise LinAlgError.
         least: The smallest size that has a result.
+        on_cuda: Whether it has a CUDA form in every dtype. Without one it raises BackendError.
     """
 
     name: str
@@ -42,6 +43,7 @@ class Check(NamedTuple):
     unique: slice = ALL
     fails_on: float | None = None
     least: int = 0
+    on_cuda: bool = True
 
 
 def check(
@@ -52,13 +54,14 @@ def check(
     unique: slice = ALL,
     fails_on: float | None = None,
     least: int = 0,
+    on_cuda: bool = True,
     through: Callable[..., Any] | None = None,
     **options: object,
 ) -> None:
     """Adds a check to the record of `public`. It calls `through`, if given, or else `public`."""
     record, function = public._record, functools.partial(through or public, **options)
     record.checks.append(
-        Check(record.name, function, operands, identities, unique, fails_on, least)
+        Check(record.name, function, operands, identities, unique, fails_on, least, on_cuda)
     )
 
 

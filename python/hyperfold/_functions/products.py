@@ -15,7 +15,6 @@ from hyperfold._functions.checks import (
     adjoint_of,
     check,
     equals,
-    eye_like,
     inverts,
 )
 from hyperfold._functions.record import (
@@ -29,7 +28,7 @@ from hyperfold._functions.record import (
     function,
 )
 
-__all__ = ["expm", "kron", "matmul", "matrix_power", "matvec", "outer", "sandwich"]
+__all__ = ["kron", "matmul", "matrix_power", "matvec", "outer", "sandwich"]
 
 
 @function(
@@ -92,23 +91,6 @@ def matrix_power(a: Operand, n: int, **common: Unpack[Failing]) -> Array:
     """`a` to any 64-bit integer power, by repeated squaring."""
 
 
-@function("(n, n) -> (n, n)", aliases={"A": "a"})
-def expm(a: Operand, **common: Unpack[Failing]) -> Array:
-    """The matrix exponential, by scaling and squaring a Taylor polynomial.
-
-    A matrix that holds NaN or infinity gives all NaN. No bundled kernel fails, so `errors` matters
-    only for one that you have loaded.
-    """
-
-
-def _series(a: Array) -> Array:
-    term = total = eye_like(a) + 0 * a
-    for order in range(1, 60):
-        term = term @ a / order
-        total = total + term
-    return total
-
-
 check(matmul, lambda s: [s.matrix(), s.matrix()], equals(np.matmul))
 check(matmul, lambda s: [s.matrix(1, 2), s.array(s.n + 2, 5, batched=False)], equals(np.matmul))
 check(
@@ -138,5 +120,3 @@ check(
 )
 check(matrix_power, SQUARE, equals(lambda a: a @ a @ a @ a @ a), n=5)
 check(matrix_power, INVERTIBLE, lambda a, p: inverts(a @ a, p), fails_on=0, n=-2)
-check(expm, lambda s: [3 * s.matrix()], equals(_series))
-check(expm, lambda s: [np.tril(3 * s.matrix() + 2 * np.eye(s.n))], equals(_series))

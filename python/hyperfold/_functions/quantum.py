@@ -9,7 +9,7 @@ import numpy as np
 
 from hyperfold._arrays.operands import borrow
 from hyperfold._arrays.rounding import fits_single
-from hyperfold._base.arguments import choice, integers, tolerance
+from hyperfold._base.arguments import choice, flag, integers, tolerance
 from hyperfold._base.types import Array, Operand
 from hyperfold._functions.checks import DEFINITE, check, equals, one
 from hyperfold._functions.record import Attribute, Common, Computing, Role, call, function
@@ -31,13 +31,14 @@ def partial_trace(
     keep: Iterable[int] | int | Literal["left", "right"] | None = None,
     *,
     trace_out: Literal["left", "right"] | None = None,
+    ket: bool = False,
     **common: Unpack[Computing],
 ) -> Array:
     """The reduced density matrix of the subsystems in `keep`, which stay in ascending order.
 
     `state` is a 1-D ket or density matrices, and `dims` lists the subsystems' dimensions. For two
     subsystems, `trace_out` may name the one to remove instead; it defaults to "left", and may stand
-    in `keep`'s position.
+    in `keep`'s position. With `ket`, the last axis is a ket and any others are a stack.
     """
     sizes = integers("partial_trace", "dims", dims)
     if isinstance(keep, str) and trace_out is None:
@@ -46,7 +47,10 @@ def partial_trace(
         keep = choice("partial_trace", "trace_out", trace_out or "left", {"left": 1, "right": 0})
     elif keep is None or trace_out is not None:
         raise ValueError("partial_trace: expected keep or, for exactly two subsystems, trace_out")
-    return partial_trace(state, sizes, integers("partial_trace", "keep", keep), **common)
+    kept = integers("partial_trace", "keep", keep)
+    if flag("partial_trace", "ket", ket):
+        return call("partial_trace", "partial_trace_ket", (state,), common, dims=sizes, keep=kept)
+    return partial_trace(state, sizes, kept, **common)
 
 
 @function("(n, n) -> (n, n)", options={"dims": Attribute(integers), "systems": Attribute(integers)})
@@ -108,9 +112,10 @@ check(
 )
 check(
     partial_trace,
-    lambda s: [s.array(6 * s.n, batched=False)],
-    equals(lambda ket: _traced(np.outer(ket, ket.conj()))),
+    lambda s: [s.array(6 * min(s.n, 9))],
+    equals(lambda ket: _traced(ket[..., None] * ket.conj()[..., None, :])),
     least=1,
+    ket=True,
     through=_trace_middle,
     keep=(0, 2),
 )

@@ -45,6 +45,9 @@ _KEYWORDS["Unpack[Computing]"] = (*_KEYWORDS["Unpack[Common]"], "compute_dtype")
 _KEYWORDS["Unpack[Failing]"] = ("errors", *_KEYWORDS["Unpack[Computing]"])
 COMMON_KEYWORDS = _KEYWORDS["Unpack[Failing]"]
 
+# The `core_axes` of a function whose operands are never stacks.
+WHOLE = ("",)
+
 SINGULAR = "a matrix is singular"
 INDEFINITE = "a matrix is not positive definite"
 NOT_FINITE = "a matrix holds NaN or infinity"

@@ -40,7 +40,8 @@ __all__ = ["inner", "norm", "sum", "trace", "vector_equal"]
 _AXES = {"axis": Role.AXIS, "keepdims": Role.KEEPDIMS}
 
 
-def _reduce(
+def reduce_last(
+    label: str,
     name: Literal["sum", "norm"],
     view: View,
     count: int,
@@ -58,16 +59,16 @@ def _reduce(
         # Pack a list's doubles so that one call suffices and no partial result is rounded.
         merged, calls = rounded(values.converted(values.dtype, context), context).merged_last(calls)
     if calls == 1 and dtype is None:
-        return call(name, name, (merged,), common, ord=order)
+        return call(label, name, (merged,), common, ord=order)
 
     own = view.dtype if name == "sum" else real_of(view.dtype)
     dtype = dtype or own
     precision = default_compute(common_precision([view.dtype, dtype]))
     if (asked := common.get("compute_dtype")) is not None:
-        precision = real_of(floating_name(name, "compute_dtype", asked))
+        precision = real_of(floating_name(label, "compute_dtype", asked))
         if not holds(precision, real_of(dtype)):
             raise ValueError(
-                f"{name}: compute_dtype is {precision}, narrower than the {dtype} result; "
+                f"{label}: compute_dtype is {precision}, narrower than the {dtype} result; "
                 "expected that or wider"
             )
     partial = complex_of(precision) if is_complex(own) else precision
@@ -76,18 +77,18 @@ def _reduce(
         # For a list, leave `dtype` unset if possible: only then is the result's range checked.
         code = None if view.unrounded is not None and result == own else dtype_code(result)
         keywords = {**common, "out": target, "compute_dtype": partial}
-        return call(name, name, (source,), keywords, ord=order, dtype=code)
+        return call(label, name, (source,), keywords, ord=order, dtype=code)
 
     # Check for overlap here: the last call sees only partial results, and not `x`.
     for target in () if out is None else out if isinstance(out, tuple) else (out,):
-        if borrow_output(name, "out", target, view.framework, context).overlaps(view):
-            raise ValueError(f"{name}: out overlaps x; expected separate memory for each result")
+        if borrow_output(label, "out", target, view.framework, context).overlaps(view):
+            raise ValueError(f"{label}: out overlaps x; expected separate memory for each result")
     for _ in range(calls - 1):
-        merged = borrow_array(name, "x", step(merged, partial), context=context)
+        merged = borrow_array(label, "x", step(merged, partial), context=context)
     if is_complex(own) or not is_complex(dtype):
         return step(merged, dtype, out)
     total, zero = step(merged, real_of(dtype)), np.zeros((), numpy_dtype(dtype))[()]
-    return call(name, "add", (total, zero), {"out": out, "context": context})
+    return call(label, "add", (total, zero), {"out": out, "context": context})
 
 
 @function(
@@ -118,7 +119,7 @@ def sum(
     if view.ndim == 0 and isinstance(axis, (int, np.integer)) and axis in (0, -1):
         axis = None
     moved, count = view.moved_last("sum", axis, flag("sum", "keepdims", keepdims))
-    return _reduce("sum", moved, count, name, common)
+    return reduce_last("sum", "sum", moved, count, name, common)
 
 
 _Order = float | Literal["fro", "f", "nuc"] | None
@@ -163,13 +164,17 @@ def norm(
         if isinstance(ord, str):
             raise ValueError(f"norm: ord is {ord!r}, which is for matrices; expected a number")
         order = None if ord is None else number("norm", "ord", ord)
-        return _reduce("norm", moved, count, None, common, order)
+        return reduce_last("norm", "norm", moved, count, None, common, order)
     if count != 2:
         raise ValueError(
             f"norm: it was asked to reduce {count} axes; expected axis to name one or two"
         )
-    name, by_columns, attributes = choice("norm", "ord", ord, _MATRIX_NORMS)
-    return call("norm", name, (moved.transposed() if by_columns else moved,), common, **attributes)
+    return norm_of_matrices("norm", moved, ord, common)
+
+
+def norm_of_matrices(label: str, view: View, order: _Order, common: Failing) -> Array:
+    name, by_columns, attributes = choice(label, "ord", order, _MATRIX_NORMS)
+    return call(label, name, (view.transposed() if by_columns else view,), common, **attributes)
 
 
 @function("(n), (n) -> ()", aliases={"left": "x", "right": "y"})

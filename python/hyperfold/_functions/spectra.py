@@ -4,11 +4,12 @@ from __future__ import annotations
 
 import itertools
 import math
+from collections.abc import Sequence
 from typing import Literal, NamedTuple, Unpack
 
 import numpy as np
 
-from hyperfold._base.arguments import choice, flag
+from hyperfold._base.arguments import choice, flag, integers
 from hyperfold._base.types import Array, Operand
 from hyperfold._functions.checks import (
     DEFINITE,
@@ -74,16 +75,60 @@ def _is_upper(label: str, option: str, value: object) -> bool:
 
 
 _TRIANGLE = {"UPLO": Attribute(_is_upper, "upper")}
+_NOT_DEFINITE = f"{NOT_FINITE}, or `b` is not positive definite"
 
 
-@function("(n, n) -> real (n), (n, n)", result=EighResult, fails_if=NOT_FINITE, options=_TRIANGLE)
-def eigh(a: Operand, UPLO: Literal["L", "U"] = "L", **common: Unpack[Failing]) -> EighResult:
-    """Of a Hermitian matrix, from one triangle: ascending eigenvalues, and vectors as columns."""
+def _variant(
+    name: str,
+    a: Operand,
+    b: Operand,
+    side: object,
+    subset: Sequence[int] | None,
+    common: Failing,
+    result: type | None = None,
+) -> Array:
+    attributes = {"upper": int(_is_upper(name, "UPLO", side))}
+    if subset is not None:
+        ends = integers(name, "subset_by_index", subset)
+        if len(ends) != 2 or min(ends) < 0:
+            raise ValueError(f"{name}: subset_by_index is {ends}; expected two indices, from 0 up")
+        attributes |= {"first": ends[0], "last": ends[1]}
+    if b is not None:
+        return call(name, f"{name}_pencil", (a, b), common, result, **attributes)
+    return call(name, name + "_subset" * (subset is not None), (a,), common, result, **attributes)
 
 
-@function("(n, n) -> real (n)", fails_if=NOT_FINITE, options=_TRIANGLE)
-def eigvalsh(a: Operand, UPLO: Literal["L", "U"] = "L", **common: Unpack[Failing]) -> Array:
-    """The ascending eigenvalues of a Hermitian matrix, from one triangle."""
+@function(
+    "(n, n) -> real (n), (n, n)", result=EighResult, fails_if=_NOT_DEFINITE, options=_TRIANGLE
+)
+def eigh(
+    a: Operand,
+    UPLO: Literal["L", "U"] = "L",
+    *,
+    b: Operand = None,
+    subset_by_index: Sequence[int] | None = None,
+    **common: Unpack[Failing],
+) -> EighResult:
+    """Of a Hermitian matrix, from one triangle: ascending eigenvalues, and vectors as columns.
+
+    With a positive definite `b`, read from the same triangle, it solves a v = w b v, and vᴴ b v is
+    1. `subset_by_index` gives the first and the last index of the eigenvalues to return.
+    """
+    result: EighResult = _variant("eigh", a, b, UPLO, subset_by_index, common, EighResult)
+    return result
+
+
+@function("(n, n) -> real (n)", fails_if=_NOT_DEFINITE, options=_TRIANGLE)
+def eigvalsh(
+    a: Operand,
+    UPLO: Literal["L", "U"] = "L",
+    *,
+    b: Operand = None,
+    subset_by_index: Sequence[int] | None = None,
+    **common: Unpack[Failing],
+) -> Array:
+    """The eigenvalues that `eigh` gives."""
+    return _variant("eigvalsh", a, b, UPLO, subset_by_index, common)
 
 
 @function("(n, n) -> complex (n), complex (n, n)", result=EigResult, fails_if=NOT_FINITE)
@@ -166,6 +211,24 @@ def _svd_identities(a: Array, u: Array, s: Array, vh: Array) -> Pairs:
 for _side in "LU":
     check(eigh, DEFINITE, _eigh_identities, unique=slice(1), fails_on=math.nan, UPLO=_side)
 check(eigvalsh, DEFINITE, _power_sums, fails_on=math.inf)
+check(
+    eigh,
+    lambda s: [s.positive_definite(), s.positive_definite()],
+    lambda a, b, w, v: [
+        (a @ v, b @ v * w[..., None, :]),
+        (adjoint_of(v) @ b @ v, np.eye(a.shape[-1])),
+    ],
+    unique=slice(1),
+    through=lambda a, b, **more: eigh(a, b=b, **more),
+)
+check(eigh, DEFINITE, _eigh_identities, unique=slice(1), least=2, subset_by_index=(1, 1))
+check(eigvalsh, DEFINITE, least=2, subset_by_index=(0, 1))
+check(
+    eigvalsh,
+    lambda s: [(a := s.positive_definite()), 2 * a],
+    lambda a, b, w: [(w, 0.5)],
+    through=lambda a, b, **more: eigvalsh(a, b=b, **more),
+)
 check(eig, SQUARE, _eig_identities, unique=NONE, fails_on=math.nan)
 check(eigvals, SQUARE, _power_sums, unique=NONE, fails_on=math.inf)
 check(

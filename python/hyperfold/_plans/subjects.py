@@ -166,7 +166,7 @@ class Subject:
         for view, (_, _, core, batched) in zip(views, declared, strict=False):
             axes = tuple(range(-len(core), 0))
             if self.record is not None and self.record.core_axes:
-                named = [self.with_defaults(options)[name] for name in self.record.core_axes]
+                named = [self.with_defaults(options).get(name) for name in self.record.core_axes]
                 batched = view.ndim > 0 and named[0] is not None
                 listed = named[0] if isinstance(named[0], tuple) else named
                 axes = tuple(map(int, listed if batched else range(view.ndim)))

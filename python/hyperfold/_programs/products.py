@@ -12,7 +12,6 @@ from typing import Any
 import numpy as np
 
 from hyperfold._functions.record import FUNCTIONS
-from hyperfold._programs.reductions import reduced
 from hyperfold._programs.traced import RULES, Traced, cast, common_dtype, lift, moved
 from hyperfold._programs.ufuncs import apply, inexact
 
@@ -162,14 +161,6 @@ _BY_NAME: dict[str, Callable[..., Any]] = {
     "tensordot": _tensordot,
     "multi_dot": lambda arrays: functools.reduce(operator.matmul, arrays),
     "matrix_transpose": lambda a: a.mT,
-    "matrix_norm": lambda x, *, keepdims=False, ord="fro": np.linalg.norm(
-        x, ord, (-2, -1), keepdims
-    ),
-    "vector_norm": lambda x, *, axis=None, keepdims=False, ord=2: (
-        np.linalg.norm(x.ravel(), ord).reshape([1] * x.ndim * keepdims)
-        if axis is None
-        else reduced(lambda y: np.linalg.norm(y, ord, -1), x, axis, keepdims)
-    ),
 }
 # numpy.linalg's own `trace` and `diagonal` differ from NumPy's in taking the last two axes.
 _LINALG: dict[str, Callable[..., Any]] = {

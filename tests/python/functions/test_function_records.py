@@ -149,7 +149,7 @@ def test_plans_and_tasks_give_what_the_function_does(check):
     np.testing.assert_equal(parts_of(found), parts_of(expected))
     with tasks.Runtime() as runtime:
         stores = [runtime.from_array(each, [2] * np.ndim(each)) for each in operands]
-        moves_axes = options.get("axis") == -2 or options.get("adjoint_a")
+        moves_axes = options.get("axis") == -2 or options.get("adjoint_a") or "axes" in options
         if moves_axes:
             with pytest.raises(ValueError, match="does more than pass its operands"):
                 tasks.apply(function, *stores, **options)

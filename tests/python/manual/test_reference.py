@@ -19,10 +19,11 @@ ROWS = {
     for row in next(tables(section))
 }
 COMMON = {"out", "copy", "context", "compute_dtype", "errors"}
-SIZES = {"m": 8, "n": 6, "k": 6, "p": 5, "q": 4, "r": 3, "d": 2}
+SIZES = {"m": 8, "n": 6, "k": 6, "p": 5, "q": 4, "r": 3, "d": 2, "n - 1": 5, "3": 3}
 STACK = (7,)
 OPTIONS = {
     "eye": {"n": 6},
+    "fractional_matrix_power": {"t": -0.5},
     "matrix_power": {"n": -2},
     "partial_trace": {"dims": (2, 3), "keep": 0},
     "partial_transpose": {"dims": (2, 3), "systems": 1},
@@ -34,10 +35,10 @@ def shape_of(axes):
 
 
 def operands_of(row, dtype):
-    if row["Operands"] == "any":
-        return [random((3, 4, 5), dtype)]
+    if row["Operands"].startswith("any"):
+        return [random((3, 4, 4), dtype), random((4, 4), dtype)][: row["Operands"].count("any")]
     shapes = [STACK + shape_of(axes) for axes in re.findall(r"\((.*?)\)", row["Operands"])]
-    return [(positive_definite if s[1:] == (6, 6) else random)(s, dtype) for s in shapes]
+    return [(positive_definite if s[1:] == s[-1:] * 2 else random)(s, dtype) for s in shapes]
 
 
 def own_signature(function):
@@ -91,7 +92,10 @@ def test_a_functions_shapes_and_dtypes(name):
     for dtype in "float16", "float64", "complex64":
         result = getattr(hf, name)(*operands_of(row, dtype), **OPTIONS.get(name, {}))
         stays_single = dtype == "float16" and row["Group"] in ("Factors", "Spectra")
-        common = "float32" if stays_single else dtype
+        common = "float32" if stays_single and name not in ("polar", "nearest_rotation") else dtype
+        if row["Results"] == "any":
+            assert (result.dtype, result.shape) == (common, (3,))
+            continue
         if not described:
             assert (f"`{type(result).__name__}`", result.dtype) == (row["Results"], common)
             continue
@@ -105,17 +109,17 @@ def test_a_functions_shapes_and_dtypes(name):
 # No matrix is known to make expm raise.
 @pytest.mark.parametrize("name", [n for n, row in ROWS.items() if row["Operands"] and n != "expm"])
 def test_what_a_function_raises(name):
-    cause = ROWS[name]["Raises if"].partition(" and ")[0].removeprefix("a matrix ")
-    failing = {
-        "": [],
-        "is singular": [0],
-        "is not positive definite": [0, np.nan],
-        "holds NaN or infinity": [np.nan],
-    }[cause]
-    options = OPTIONS.get(name, {}) | ({"ord": 2, "axis": (1, 2)} if name == "norm" else {})
+    cause = ROWS[name]["Raises if"].partition(" and ")[0]
+    cause = cause.replace("`sqrtm` would, or `logm`", ROWS["logm"]["Raises if"])
+    failing = [0] * bool(re.search("(matrix|or) is (singular|not positive definite)", cause))
+    failing += [np.nan] * bool(re.search("NaN|not positive definite", cause))
+    failing += [0] * (name == "solve_continuous_lyapunov")  # Its solution is then not unique.
+    norms = {"norm": {"ord": 2, "axis": (1, 2)}, "matrix_norm": {"ord": 2}}
+    options = OPTIONS.get(name, {}) | norms.get(name, {})
     for value in 0, np.nan:
         operands = operands_of(ROWS[name], "float64")
-        operands[0][2] = value
+        for operand in operands[: 3 if name == "solve_tridiagonal" else 1]:
+            operand[2] = value
         if value in failing:
             with pytest.raises(hf.LinAlgError) as raised:
                 getattr(hf, name)(*operands, **options)

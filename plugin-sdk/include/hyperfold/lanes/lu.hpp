@@ -5,6 +5,7 @@
 #pragma once
 
 #include <hyperfold/lanes/triangular.hpp>
+#include <numbers>
 
 namespace hyperfold::lanes {
 namespace detail {
@@ -158,6 +159,38 @@ template <AnyPack P, class Meanwhile = detail::Nothing>
   return failed;
 }
 
+/// Destroys `a`. Writes the determinant as sign · exp(logarithm), which no size of it can put out
+/// of range. Returns the lanes that failed.
+template <AnyPack P>
+[[nodiscard]] Mask<P> log_determinant(const Matrix<P>& a, P& sign, Simd<P>& logarithm) {
+  using R = RealOf<P>;
+  Mask<P> odd_swaps{};
+  const Mask<P> failed = detail::solve(a, a.data, 0, odd_swaps, detail::Nothing{});
+  const Simd<P> one = filled<Simd<P>>(1);
+  P product(select(odd_swaps, -one, one));
+  Simd<P> exponent{};
+  const auto take_power = [&](Simd<P> size) {
+    const Simd<P> power = power_below(size);
+    exponent += exponent_of_power(power);
+    return reciprocal_of_power(power);
+  };
+  for (Index k = 0; k < a.rows; ++k) {
+    product = product * a(k, k);
+    product = k % 2 == 1 ? product * take_power(size_of(product)) : product;
+  }
+  Simd<P> size = P::parts == 2 ? square_root(squared_size(product)) : size_of(product);
+  sign = product / size;
+  size *= take_power(size * std::numbers::sqrt2_v<R>);
+  // Between √½ and √2, the series of 2 artanh is short.
+  const Simd<P> ratio = (size - 1) / (size + 1);
+  Simd<P> sum{};
+  for (int k = sizeof(R) == 4 ? 9 : 21; k > 0; k -= 2) {
+    sum = multiply_add(sum, ratio * ratio, filled<Simd<P>>(R{2} / static_cast<R>(k)));
+  }
+  logarithm = multiply_add(exponent, filled<Simd<P>>(std::numbers::ln2_v<R>), sum * ratio);
+  return failed;
+}
+
 /// Overwrites `a` with its factors as HF_LU describes them: step k exchanged rows k and
 /// `pivots[k]`. Returns the lanes that failed.
 template <AnyPack P>
@@ -177,6 +210,32 @@ template <AnyPack P>
         a(i, j) = choose(step.chosen[i - k], upper, a(i, j));
       }
     }
+  }
+  return failed;
+}
+
+/// Overwrites `b` with the solution for the matrix that `lu_factor` was given. For the transposed
+/// matrix, pass the transposed factors and set `is_transposed`. Returns the lanes that failed.
+template <AnyPack P>
+[[nodiscard]] Mask<P> lu_solve(const Matrix<P>& factors, const Mask<P>* pivots, const Matrix<P>& b,
+                               bool is_transposed = false) {
+  const auto exchange = [&](Index k) {
+    for (Index i = 0; i < b.rows; ++i) {
+      const Mask<P> chosen = pivots[k] == static_cast<Bits<RealOf<P>>>(i);
+      for (Index j = 0; j < b.columns && i != k; ++j) {
+        const P upper = b(k, j);
+        b(k, j) = choose(chosen, b(i, j), upper);
+        b(i, j) = choose(chosen, upper, b(i, j));
+      }
+    }
+  };
+  for (Index k = 0; k < b.rows && !is_transposed; ++k) {
+    exchange(k);
+  }
+  Mask<P> failed = solve_triangular(factors, b, {true, !is_transposed});
+  failed |= solve_triangular(factors, b, {false, is_transposed});
+  for (Index k = b.rows; k-- > 0 && is_transposed;) {
+    exchange(k);
   }
   return failed;
 }

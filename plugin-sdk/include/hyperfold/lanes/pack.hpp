@@ -14,14 +14,14 @@
 
 namespace hyperfold::lanes {
 
-/// LU, Hermitian eigenvalues and the SVD fail in every lane for more columns than this. One matrix
-/// of this size in each lane, together with their inverses, fills the L1 cache.
-inline constexpr Index largest_size = 16;
+/// LU, the eigensolvers and the SVD fail in every lane for more columns than this. With an
+/// iteration's few matrices of this size in each lane, a group still fits in the L2 cache.
+inline constexpr Index largest_size = 32;
 
 /// Rows or columns that a factorisation updates together, to hide the FMA's latency.
 inline constexpr int column_block = 4;
 
-/// One value per row or column. Padded, as GCC fully unrolls loops over 17 or fewer, which is slow.
+/// One value per row or column. Some algorithms look a little past the last.
 template <class Element>
 using PerLine = std::array<Element, largest_size + 4>;
 

@@ -174,6 +174,17 @@ template <class V>
   return recast<V>(2 * std::bit_cast<Bits<R>>(R{1}) - recast<MaskOf<V>>(power));
 }
 
+template <class V>
+[[gnu::always_inline]] inline V exponent_of_power(V power) {
+  using R = ElementOf<V>;
+  constexpr int fraction_bits = std::numeric_limits<R>::digits - 1;
+  // In a number this large, the lowest bits count whole numbers.
+  constexpr R large = Bits<R>{1} << fraction_bits;
+  const V biased =
+      recast<V>((recast<MaskOf<V>>(power) >> fraction_bits) | std::bit_cast<Bits<R>>(large));
+  return biased - (large + (std::numeric_limits<R>::max_exponent - 1));
+}
+
 /// Combines lanes pairwise until Keep are left; those come first in the result.
 template <int Keep = 1, int Width = 0, class V, class Combine>
 [[gnu::always_inline]] inline V fold_lanes(V v, const Combine& combine) {

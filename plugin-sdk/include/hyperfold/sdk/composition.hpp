@@ -65,6 +65,22 @@ struct View : hf_view {
     return result;
   }
 
+  /// The view must be a matrix.
+  View block(Index top, Index left, Index height, Index width) const {
+    return slice(top, height).transposed().slice(left, width).transposed();
+  }
+
+  /// Split complex data is not supported.
+  View real_part() const {
+    View result = *this;
+    const Index parts = is_complex_dtype(dtype) ? 2 : 1;
+    std::for_each(result.strides, result.strides + rank, [&](Index& stride) { stride *= parts; });
+    result.batch_stride *= parts;
+    result.dtype = real_dtype(dtype);
+    result.flags = 0;
+    return result;
+  }
+
   View restrided(std::initializer_list<Index> new_extents,
                  std::initializer_list<Index> new_strides) const {
     View result = *this;
@@ -84,7 +100,8 @@ class Composer {
  public:
   Composer(const Call& call, bool takes_batches, hf_assessment* rehearsal)
       : call_(call),
-        scratch_(call),
+        own_scratch_(call),
+        batch_count_(call.batch_count()),
         batch_total_(takes_batches ? call.batch_total() : 1),
         rehearsal_(rehearsal) {}
 
@@ -107,13 +124,14 @@ class Composer {
         throw std::bad_alloc();
       }
     }
-    const Index bytes_per_element = call_.batch_count() * dtype_size(type);
+    const Index bytes_per_element = batch_count_ * dtype_size(type);
     if (rehearsal_ != nullptr) {
       own_bytes_ += view.batch_stride * bytes_per_element;
       rehearsal_->scratch_bytes = std::max(rehearsal_->scratch_bytes, own_bytes_);
     } else {
-      view.data = scratch_.bytes(view.batch_stride, bytes_per_element, view.location);
+      view.data = scratch_->bytes(view.batch_stride, bytes_per_element, view.location);
     }
+    view.batch_stride = is_shared_ ? 0 : view.batch_stride;
     return view;
   }
   View temporary(std::initializer_list<Index> extents) { return temporary(extents, dtype()); }
@@ -134,10 +152,9 @@ class Composer {
   void run(std::uint32_t import, std::initializer_list<View> views,
            std::initializer_list<hf_value> attributes = {}) {
     static_assert(sizeof(View) == sizeof(hf_view));
-    const hf_request request{sizeof(hf_request),  import,
-                             views.begin(),       views.size(),
-                             attributes.begin(),  attributes.size(),
-                             call_.batch_count(), batch_total_};
+    const hf_request request{
+        sizeof(hf_request), import,       views.begin(), views.size(), attributes.begin(),
+        attributes.size(),  batch_count_, batch_total_};
     const hf_call* call = &call_.raw();
     if (rehearsal_ == nullptr) {
       call_.check(call->host->run(call, &request));
@@ -153,9 +170,7 @@ class Composer {
     rehearsal_->pairs += std::min(child.pairs, INT64_MAX - rehearsal_->pairs);
   }
 
-  void copy(const View& source, const View& target) {
-    convert(source, target, call_.batch_count());
-  }
+  void copy(const View& source, const View& target) { convert(source, target, batch_count_); }
 
   /// The first element of a float32 or float64 view. A rehearsal gets `typical` instead.
   double read(const View& view, double typical) {
@@ -170,7 +185,58 @@ class Composer {
     return is_single ? single : value;
   }
 
+  /// Whether any element of a bool scalar or vector is true, in any item of the piece. A rehearsal
+  /// gets `typical`. An item's result must not depend on the answer that its neighbours cause.
+  bool any(const View& flags, bool typical = false) {
+    if (rehearsal_ != nullptr) {
+      return typical;
+    }
+    Scratch scratch(call_);
+    View copy = flags;
+    copy.batch_stride = flags.rank == 0 ? 1 : flags.extents[0];
+    const std::span values(scratch.array<bool>(batch_count_ * copy.batch_stride),
+                           batch_count_ * copy.batch_stride);
+    copy.data = values.data();
+    copy.location = HF_PAGEABLE_HOST;
+    copy.strides[0] = 1;
+    convert(flags, copy, batch_count_);
+    return std::ranges::find(values, true) != values.end();
+  }
+
+  /// Runs `body`, and then gives back the temporaries that it took.
+  template <class Body>
+  void in_scope(const Body& body) {
+    Scratch inner(call_);
+    const Changed scratch(scratch_, &inner);
+    const Changed bytes(own_bytes_, own_bytes_);
+    body();
+  }
+
+  /// Returns `body()`. If `is_shared`, its inputs are the same for every item: it then runs for
+  /// one, and the temporaries that it takes serve them all.
+  template <class Body>
+  auto once_if(bool is_shared, const Body& body) {
+    const Changed count(batch_count_, is_shared ? Index{1} : batch_count_);
+    const Changed total(batch_total_, is_shared ? Index{1} : batch_total_);
+    const Changed shared(is_shared_, is_shared || is_shared_);
+    return body();
+  }
+
  private:
+  /// Gives a variable a value for as long as this lives.
+  template <class T>
+  class Changed {
+   public:
+    Changed(T& variable, T value) : variable_(variable), old_(std::exchange(variable, value)) {}
+    Changed(const Changed&) = delete;
+    Changed& operator=(const Changed&) = delete;
+    ~Changed() { variable_ = old_; }
+
+   private:
+    T& variable_;
+    T old_;
+  };
+
   void convert(const View& source, const View& target, Index count) {
     if (rehearsal_ == nullptr) {
       call_.check(call_.raw().host->convert(&call_.raw(), &source, &target, count));
@@ -178,17 +244,34 @@ class Composer {
   }
 
   Call call_;
-  Scratch scratch_;
+  Scratch own_scratch_;
+  Scratch* scratch_ = &own_scratch_;
+  Index batch_count_;
   Index batch_total_;
   hf_assessment* rehearsal_;
   Index own_bytes_ = 0;
+  bool is_shared_ = false;
 };
 
 struct Composition {
   void (*body)(Composer&) = nullptr;
   /// Set to false if the body calls Composer::read, since values differ from item to item.
   bool takes_batches = true;
+  /// The fewest items that a piece should have, if more than usual.
+  Index (*grain)(const Call&) = nullptr;
 };
+
+/// Pieces of small matrices must fill the SIMD lanes of the nested calls.
+inline Index grain_for_lanes(const Call& call) {
+  Index largest = 1;
+  for (const hf_view& view : std::span(call.raw().views, call.raw().view_count)) {
+    const auto extent = [&](std::uint32_t axis) {
+      return axis < view.rank ? std::min<Index>(view.extents[axis], 1 << 16) : 1;
+    };
+    largest = std::max(largest, extent(0) * extent(1));
+  }
+  return largest <= 256 ? 32 : largest <= 1024 ? 16 : 1;
+}
 
 /// Adds a composition for each common dtype in `dtypes`. Its views have any strides, and its inputs
 /// may be conjugated.
@@ -210,6 +293,9 @@ inline void add_composition(Registry& registry, const Contract& contract,
   kernel.run = [](const hf_call* call) { return perform(call, nullptr); };
   kernel.assess = [](const hf_call* call, hf_assessment* assessment) -> hf_status {
     if ((call->flags & HF_ASSESS_CHILDREN) == 0) {
+      const auto& self = *static_cast<const Composition*>(call->data);
+      assessment->batch_grain = std::max(self.takes_batches ? grain_for_lanes(Call(call)) : 1,
+                                         self.grain != nullptr ? self.grain(Call(call)) : 1);
       assessment->threads = call->thread_count;
       return HF_OK;
     }

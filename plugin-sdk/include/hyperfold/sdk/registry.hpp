@@ -184,8 +184,9 @@ class Registry {
 
   /// Adds a struct with `static void run(const Call&, operands...)`, whose parameter types (see
   /// operands.hpp) declare the formats. It may also have `static Rejection assess(const Call&,
-  /// hf_assessment&)`, a `static constexpr int rank` that is added to the registry's, and a type
-  /// `State`, which is constructed from a Call when the kernel is prepared; see Call::state.
+  /// hf_assessment&)`, a `static constexpr int rank` that is added to the registry's, further
+  /// `flags`, and a type `State`, which is constructed from a Call when the kernel is prepared; see
+  /// Call::state.
   template <class Kernel>
   void add_kernel(const char* operation, const Algorithm& algorithm = {}) {
     using Entry = detail::Entry<Kernel>;
@@ -201,6 +202,9 @@ class Registry {
     if constexpr (requires { typename Kernel::State; }) {
       kernel.prepare = detail::prepare<Kernel>;
       kernel.release = [](void*, void* state) { delete static_cast<Kernel::State*>(state); };
+    }
+    if constexpr (requires { Kernel::flags; }) {
+      kernel.flags |= Kernel::flags;
     }
     if constexpr (requires { Kernel::rank; }) {
       kernel.rank = Kernel::rank;
