@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from scoreboard import algebra, examples, records
+from scoreboard import algebra, derivatives, examples, records
 from scoreboard.programs import calls as programs
 from scoreboard.rows import Row, Shape
 
@@ -123,6 +123,8 @@ def prepare(library: str, row: Row) -> tuple[Callable[..., Any], list[Any]] | No
     """The library's function and its own form of the inputs; None if it has no such function."""
     if row.form == "record":
         return records.prepare(library, row)
+    if row.form == "gradient":
+        return derivatives.prepare(library, row)
     if row.form == "program":
         return programs.prepare(library, row)
     if row.signature:

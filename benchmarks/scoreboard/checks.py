@@ -8,7 +8,7 @@ from typing import Any
 import ml_dtypes
 import numpy as np
 
-from scoreboard import algebra, examples, records
+from scoreboard import algebra, derivatives, examples, records
 from scoreboard.calls import adjoint
 from scoreboard.programs import calls as programs
 from scoreboard.rows import Row
@@ -91,6 +91,8 @@ def error_of(row: Row, inputs: list[Any], result: Any) -> float:
     """The result's error, in units of the rounding that its size allows."""
     if row.form == "record":
         return records.error_of(row, inputs, result)
+    if row.form == "gradient":
+        return derivatives.error_of(row, inputs, result)
     if row.form == "program":
         return programs.error_of(row, inputs, result)
     if row.signature:

@@ -7,7 +7,7 @@ import math
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 
-from scoreboard import records
+from scoreboard import derivatives, records
 from scoreboard.programs.definitions import RANKS
 
 DTYPES = ("float32", "float64", "complex64", "complex128")
@@ -23,8 +23,8 @@ class Row:
     #: The position of an operand that is passed as a transposed view.
     transposed: int | None = None
     #: Ours is a retained "plan", a PyTorch "module" or a fused "program". With "record" it is
-    #: a check in the function's record, whose stack and order are the shape. Otherwise it is the
-    #: direct call.
+    #: a check in the function's record, whose stack and order are the shape. With "gradient" it
+    #: is forward and backward together. Otherwise it is the direct call.
     form: str = ""
     #: The p, q and r of a Clifford algebra.
     signature: tuple[int, ...] = ()
@@ -272,6 +272,29 @@ _RECORD_GROUPS = (
         ),
     ),
 )
+
+
+def _gradients(sizes: Iterable[int], *batch: int) -> tuple[Row, ...]:
+    rows = _square(derivatives.FUNCTIONS, sizes, *batch)
+    return tuple(replace(row, form="gradient") for row in rows if row.dtype == "float64")
+
+
+_FRAMEWORKS = ("torch", "jax")
+_GRADIENT_GROUPS = (
+    Group("Gradients: stacks", 8, 2, _gradients((3, 8), STACK), _FRAMEWORKS),
+    Group("Gradients: one large matrix", 1.5, 0.9, _gradients([256]), _FRAMEWORKS),
+    Group("Gradients: one small call", 1, 0.7, _gradients([4]), ("torch",)),
+    Group(
+        "Gradients: programs",
+        30,
+        10,
+        (
+            Row("stress_and_tangent", "float64", ((1_000_000, 3, 3),), form="gradient"),
+            Row("kalman_likelihood", "float64", ((1000, 100, 2),), form="gradient"),
+        ),
+        _FRAMEWORKS,
+    ),
+)
 _ALGEBRAS = ("clifra", "kingdon")
 _PROGRAMS = tuple(
     Row(name, "complex64" if name == "mmse" else "float64", ((count,),), form="program")
@@ -283,6 +306,7 @@ GROUPS = (
         Group(title, target, floor, tuple(rows))
         for title, target, floor, rows in (*_GROUPS, *_RECORD_GROUPS)
     ),
+    *_GRADIENT_GROUPS,
     Group("Awkward matrices", None, 0, tuple(_awkward())),
     Group("Plans over direct calls", None, 1, tuple(_plans()), ()),
     Group("Clifford: one product, NumPy", 5, 5, _one_product("plan"), _ALGEBRAS),

@@ -57,7 +57,7 @@ class PythonCall {
     }
     if (!arguments_.tensors.empty()) {
       inputs_.assign(arguments_.tensors);
-    } else if (!read_plain_inputs()) {
+    } else if (!read_plain_inputs() && !find_tracker()) {
       adopt_inputs();
     }
     if (arguments_.for_fewer_axes != nullptr) [[unlikely]] {
@@ -67,7 +67,7 @@ class PythonCall {
       read_attributes();
     }
     if (is_traced_) [[unlikely]] {
-      return add_to_program();
+      return defer();
     }
     if (!annotated_.empty()) [[unlikely]] {
       check_labels(arguments_.label, contract(), request_, annotated_);
@@ -138,25 +138,66 @@ class PythonCall {
     operation_ = short_inputs_ != 0 ? &bound_.resolve(*arguments_.for_fewer_axes) : operation_;
   }
 
-  [[gnu::noinline]] py::object add_to_program() {
-    if (arguments_.out != Py_None || request_.on_failure != OnFailure::Throw) {
-      fail(ErrorKind::Type,
-           "inside a fused function it takes no out or errors; pass those to the fused function");
+  /// Whether PyTorch or JAX takes the call with the operands as they are; see _arrays/tracking.py.
+  [[gnu::noinline]] bool find_tracker() {
+    if (arguments_.for_fewer_axes != nullptr || arguments_.program != nullptr) {
+      return false;
     }
-    // With a traced input, all the inputs are views.
-    py::list views;
-    for (const py::object& view : std::span(owners_).last(inputs_.size())) {
-      views.append(view);
+    // Never destroyed, since the interpreter may be gone before static destructors run.
+    static PyObject* tracker_of = nullptr;
+    if (tracker_of == nullptr) {
+      tracker_of = from_package("_arrays.tracking", "tracker_of").release().ptr();
     }
-    py::dict attributes;
-    for (std::size_t index = 0; index < request_.attributes.size(); ++index) {
-      const auto [name, value] =
-          detail::to_attribute(contract().attributes[index], request_.attributes[index]);
-      attributes[name.c_str()] = value;
+    py::object tracker = py::handle(tracker_of)(given_inputs());
+    if (tracker.is_none()) {
+      return false;
     }
+    framework_ = std::move(tracker);
+    owners_.clear();
+    is_traced_ = true;
+    return true;
+  }
+
+  py::tuple given_inputs() const {
+    py::tuple inputs(arguments_.inputs.size());
+    for (std::size_t index = 0; index < inputs.size(); ++index) {
+      inputs[index] = py::handle(arguments_.inputs[index]);
+    }
+    return inputs;
+  }
+
+  /// Hands the call to the operands' framework, with a Request of _arrays/tracking.py.
+  [[gnu::noinline]] py::object defer() {
+    const std::size_t count = arguments_.inputs.size();
+    // Unless a tracker takes them as they are, all the inputs have been made views.
+    py::tuple inputs = given_inputs();
+    py::tuple names(count);
+    py::tuple ranks(count);
+    for (std::size_t index = 0; index < count; ++index) {
+      if (owners_.size() >= count) {
+        inputs[index] = owners_[owners_.size() - count + index];
+      }
+      names[index] = detail::view_name(contract(), request_.declaration, index);
+      ranks[index] = contract().views[index].rank;
+    }
+    py::tuple attributes(request_.attributes.size());
+    for (std::size_t index = 0; index < attributes.size(); ++index) {
+      const hf_attribute& declared = contract().attributes[index];
+      const hf_value& value = request_.attributes[index];
+      attributes[index] = py::make_tuple(
+          declared.name, declared.type == HF_INTEGER ? py::object(py::int_(value.integer))
+                         : declared.type == HF_REAL
+                             ? py::object(py::float_(value.real))
+                             : py::object(to_tuple(std::span(value.items, value.item_count))));
+    }
+    const hf_dtype precision = request_.compute_dtype;
+    const py::tuple request = py::make_tuple(
+        arguments_.label, contract().id.canonical(), attributes,
+        precision == HF_NO_DTYPE ? py::object(py::none()) : py::str(name_of(DType{precision})),
+        request_.on_failure != OnFailure::Throw, arguments_.out != Py_None,
+        arguments_.operation == nullptr, names, ranks);
     const py::tuple results =
-        framework_.attr("add_call")(arguments_.label, contract().id.canonical(), views, attributes,
-                                    name_of(DType{request_.compute_dtype}));
+        framework_.attr("add_call")(inputs, request, py::handle(arguments_.context));
     return results.size() == 1                 ? py::object(results[0])
            : arguments_.result_type != Py_None ? named(results)
                                                : py::object(results);
@@ -166,10 +207,6 @@ class PythonCall {
     if (arguments_.out != Py_None) {
       read_outputs();
     }
-    py::tuple inputs(arguments_.inputs.size());
-    for (std::size_t index = 0; index < inputs.size(); ++index) {
-      inputs[index] = py::handle(arguments_.inputs[index]);
-    }
     CallOptions options{{}, DType{request_.compute_dtype}, request_.on_failure};
     for (std::size_t index = 0; index < attributes_.size(); ++index) {
       options.attributes.push_back(
@@ -177,7 +214,7 @@ class PythonCall {
     }
     RecordedStep recorded{{bound_.context, Operation(*operation_), inputs_, outputs_, options},
                           arguments_.label,
-                          inputs,
+                          given_inputs(),
                           py::reinterpret_borrow<py::object>(arguments_.result_type)};
     for (std::size_t index = 0; index < inputs_.size(); ++index) {
       // With more axes, such an input would have chosen the other operation.
@@ -368,7 +405,9 @@ class PythonCall {
       places[order[place]] = place;
     }
     tensor.shape = dispatch.outputs()[0].shape;
-    return packed.attr(py::hasattr(packed, "permute") ? "permute" : "transpose")(places);
+    // Autograd would not let a tensor that it knows for a view be changed in place.
+    return py::hasattr(packed, "permute") ? packed.attr("permute")(places).attr("detach")()
+                                          : packed.attr("transpose")(places);
   }
 
   /// With an `order`, the array has the output's axes in that order.
@@ -556,22 +595,33 @@ PyObject* call(const Arguments& arguments) {
 }
 
 void bind_calls(py::module_& module) {
-  module.attr("Function") = make_function_type();
+  const py::object function_type = make_function_type();
+  module.attr("Function") = function_type;
+  // This changes what a look-up by name finds, and leaves the type's slots as they are.
+  module.def("show_function_methods", [type = function_type.ptr()](const py::dict& methods) {
+    py::handle(reinterpret_cast<PyTypeObject*>(type)->tp_dict).attr("update")(methods);
+    PyType_Modified(reinterpret_cast<PyTypeObject*>(type));
+  });
+  // An empty `operation` stands for the call that the context's plan has fixed.
   module.def(
       "call", [](const std::string& label, const std::string& operation, const py::tuple& inputs,
                  const py::dict& attributes, const py::dict& common, py::handle result_type) {
         const auto parsed = labelled(label, [&] { return parse_attributes(attributes.ptr()); });
-        Arguments arguments{.label = label.c_str(),
-                            .operation = &OperationName::intern(operation),
-                            .inputs = {PySequence_Fast_ITEMS(inputs.ptr()), inputs.size()},
-                            .attributes = parsed,
-                            .result_type = result_type.ptr()};
+        Arguments arguments{
+            .label = label.c_str(),
+            .operation = operation.empty() ? nullptr : &OperationName::intern(operation),
+            .inputs = {PySequence_Fast_ITEMS(inputs.ptr()), inputs.size()},
+            .attributes = parsed,
+            .result_type = result_type.ptr()};
         for (const auto& [name, value] : common) {
           const auto member = common_keyword(name);
           if (member == nullptr) {
             fail(ErrorKind::Type, label, ": it takes no ", name.cast<std::string>());
           }
           arguments.*member = value.ptr();
+        }
+        if (operation.empty() && BoundContext::of(arguments.context).plan == nullptr) {
+          fail(ErrorKind::Value, label, ": expected an operation, or the context of a plan");
         }
         PyObject* result = call(arguments);
         if (result == nullptr) {

@@ -221,6 +221,8 @@ void bind_contexts(py::module_& module) {
             construct(self, BoundContext{source.context, rehearsing, recording, source.plan});
           },
           constructor)
+      .def_property_readonly(
+          "_rehearses", [](py::handle self) { return BoundContext::of(self.ptr()).rehearsing; })
       .def("_threads", [](py::handle self) { return of(self).cpu_threads(); })
       .def("_plugins", [](py::handle self) { return to_list(of(self).plugins()); })
       .def("_describe",

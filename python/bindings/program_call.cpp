@@ -4,6 +4,7 @@
 #include "numpy_arrays.hpp"
 #include "options.hpp"
 #include "programs.hpp"
+#include "xla.hpp"
 
 namespace hyperfold::python {
 namespace {
@@ -157,12 +158,17 @@ void bind_program_calls(py::module_& module) {
              const std::span words = self.program.encoding();
              return py::bytes(reinterpret_cast<const char*>(words.data()), words.size_bytes());
            })
+      .def("offer_to_xla",
+           [](const LoadedProgram& self, py::handle context, std::uint64_t key) {
+             return offer_to_xla(BoundContext::of(context.ptr()).context, self.program, key);
+           })
       .def("run", [](const LoadedProgram& self, const py::tuple& operands, const py::dict& common) {
         Arguments arguments{.inputs = {PySequence_Fast_ITEMS(operands.ptr()), operands.size()}};
         sort_keywords(common.ptr(), arguments);
         return self.run(arguments);
       });
   module.def("guards_hold", all_hold);
+  module.def("xla_handler", xla_handler);
   static PyMethodDef methods[] = {
       {"call_first_fit",
        reinterpret_cast<PyCFunction>(reinterpret_cast<void (*)()>(call_first_fit)), METH_FASTCALL,

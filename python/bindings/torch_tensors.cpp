@@ -13,6 +13,9 @@ py::object interned(const char* name) {
 struct Torch {
   explicit Torch(const py::handle& module)
       : type(module.attr("Tensor")),
+        parameter(module.attr("nn").attr("Parameter")),
+        is_grad_enabled(module.attr("is_grad_enabled")),
+        count_of_modes(module.attr("_C").attr("_len_torch_dispatch_stack")),
         empty(module.attr("empty")),
         host(module.attr("device")("cpu")),
         forward_mode(module.attr("autograd").attr("forward_ad").attr("__dict__")) {
@@ -28,6 +31,9 @@ struct Torch {
   }
 
   py::object type;
+  py::object parameter;
+  py::object is_grad_enabled;
+  py::object count_of_modes;
   py::object empty;
   py::object host;
   /// The globals of torch.autograd.forward_ad.
@@ -35,6 +41,7 @@ struct Torch {
   std::array<py::object, dtype_count> dtypes;
   DLPackDLTensorFromPyObjectNoSync describe = nullptr;
   py::object framework = from_package("_arrays.frameworks", "TORCH");
+  py::object has_tangent = from_package("_arrays.frameworks", "has_tangent");
   py::object requires_grad = interned("requires_grad");
   py::object current_level = interned("_current_level");
   py::object is_neg = interned("is_neg");
@@ -46,7 +53,8 @@ struct Torch {
 /// static destructors run. The GIL guards it.
 const Torch* known_torch = nullptr;
 
-/// Null unless `type` is torch.Tensor, and this PyTorch has DLPack's table of C functions.
+/// Null unless `type` is a Tensor or a Parameter, and this PyTorch has DLPack's table of C
+/// functions.
 const Torch* torch_of(PyTypeObject* type) {
   const py::handle given(reinterpret_cast<PyObject*>(type));
   if (known_torch == nullptr && std::string_view(type->tp_name) == "Tensor") {
@@ -57,8 +65,8 @@ const Torch* torch_of(PyTypeObject* type) {
       known_torch = new Torch(module);
     }
   }
-  const bool usable =
-      known_torch != nullptr && known_torch->type.is(given) && known_torch->describe != nullptr;
+  const bool usable = known_torch != nullptr && known_torch->describe != nullptr &&
+                      (known_torch->type.is(given) || known_torch->parameter.is(given));
   return usable ? known_torch : nullptr;
 }
 
@@ -86,7 +94,14 @@ bool breaks_forward_mode(const Torch& torch, PyObject* object) {
   if (level != nullptr && PyLong_CheckExact(level) && PyLong_AsLong(level) < 0) [[likely]] {
     return false;
   }
-  return !torch.framework.attr("forward_mode_fault")(py::handle(object)).is_none();
+  return torch.has_tangent(py::handle(object)).cast<bool>();
+}
+
+/// Whether PyTorch must see what is done with `object`; as `is_tracked` in _arrays/tracking.py.
+bool is_tracked(const Torch& torch, PyObject* object) {
+  return (is_true(PyObject_GetAttr(object, torch.requires_grad.ptr())) &&
+          is_true(PyObject_CallNoArgs(torch.is_grad_enabled.ptr()))) ||
+         PyLong_AsLong(torch.count_of_modes().ptr()) != 0 || breaks_forward_mode(torch, object);
 }
 
 }  // namespace
@@ -94,8 +109,7 @@ bool breaks_forward_mode(const Torch& torch, PyObject* object) {
 bool read_plain_tensor(PyObject* object, Tensor& tensor, bool or_indices) {
   const Torch* torch = torch_of(Py_TYPE(object));
   // Make these checks first: they may run Python code, which could invalidate the description.
-  if (torch == nullptr || breaks_forward_mode(*torch, object) ||
-      is_true(PyObject_GetAttr(object, torch->requires_grad.ptr())) ||
+  if (torch == nullptr || is_tracked(*torch, object) ||
       is_true(PyObject_CallMethodNoArgs(object, torch->is_neg.ptr()))) {
     return false;
   }

@@ -47,14 +47,18 @@ if _TYPE_CHECKING:
 else:
     _AT_ONCE = [name for name in globals() if name[0] != "_"]
     _publish(globals(), _AT_ONCE)
+    _MODULES = {
+        "fuse": "_programs.fused",
+        **dict.fromkeys(["scan", "while_loop"], "_programs.loops"),
+        **dict.fromkeys(["grad", "jacobian", "value_and_grad"], "_derivatives.transforms"),
+    }
 
     def __getattr__(name: str) -> object:
         if name in ("clifford", "tasks"):
             return _import_module(f"hyperfold.{name}")
         # Import `_lazy` on first use: it takes longer than all the rest of the package's import.
-        if name in ("fuse", "scan", "while_loop"):
-            module = _import_module(f"hyperfold._programs.{'fused' if name == 'fuse' else 'loops'}")
-            globals()[name] = getattr(module, name)
+        if name in _MODULES:
+            globals()[name] = getattr(_import_module(f"hyperfold.{_MODULES[name]}"), name)
         elif name == "__all__" or name[:1].isupper():
             names = {
                 k: v for k, v in vars(_import_module("hyperfold._lazy")).items() if k[0] != "_"

@@ -52,6 +52,9 @@ from hyperfold._catalogue.specs import OperationSpec as OperationSpec
 from hyperfold._catalogue.symbolic import SymbolicExpression as SymbolicExpression
 from hyperfold._catalogue.trace import Trace as Trace
 from hyperfold._catalogue.trace import TraceEvent as TraceEvent
+from hyperfold._derivatives.transforms import grad as grad
+from hyperfold._derivatives.transforms import jacobian as jacobian
+from hyperfold._derivatives.transforms import value_and_grad as value_and_grad
 from hyperfold._plans.contracts import TensorContract as TensorContract
 from hyperfold._plans.planned import PlannedOperation as PlannedOperation
 from hyperfold._plans.providers import Assessment as Assessment

@@ -51,7 +51,7 @@ def to_device(array: Operand, device: int = 0, *, context: Context | None = None
     """A packed copy on a device, of an array that is on the host or on any device."""
     if not 0 <= (wanted := integer("to_device", "device", device)) < 2**31:
         raise ValueError(f"to_device: device is {wanted}; expected an id from 0")
-    (source,) = borrow("to_device", {"array": array}, None, context, ANY_DTYPE)
+    (source,) = borrow("to_device", {"array": array}, None, context, ANY_DTYPE, tracks=False)
     result: DeviceArray = DLPACK.empty(source.shape, source.dtype, wanted, context)
     source.copy_to(result._view, context)
     return result

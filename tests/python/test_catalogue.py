@@ -61,6 +61,7 @@ def test_a_stacks_scratch_does_not_grow_with_its_length():
         "gaussian_process",
         "covariance_mean",
         "regulator_gains",
+        "kalman_noise",
         "kalman_tracks",
         "plasticity",
         "smoother",

@@ -168,7 +168,6 @@ def test_a_result_is_an_ordinary_host_tensor_whatever_the_defaults():
 @pytest.mark.parametrize(
     ("attempt", "error", "message"),
     [
-        (lambda t: hf.sqrt(t.requires_grad_()), TypeError, r"x requires grad.*x\.detach\(\)"),
         (lambda t: hf.sqrt(t, out=t.clone().requires_grad_()), TypeError, "out requires grad"),
         (
             lambda t: hf.sqrt([[t, t.clone().requires_grad_()]]),

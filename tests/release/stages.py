@@ -125,7 +125,8 @@ def _light_tests() -> list[Word]:
     """
     folder = builds.source() / "tests/python"
     needing_torch = [path for path in folder.rglob("test_*.py") if "torch" in path.read_text()]
-    left_out = [*needing_torch, folder / "manual", folder / "test_standalone_examples.py"]
+    left_out = [*needing_torch, folder / "manual", folder / "derivatives"]
+    left_out += [folder / "test_standalone_examples.py"]
     return [
         *(f"--ignore={path}" for path in left_out),
         "-k",

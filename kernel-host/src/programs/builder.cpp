@@ -81,6 +81,22 @@ void ProgramBuilder::add_step(sdk::program::Step step) {
     }
     return;
   }
+  // Broadcasting can give a window more elements than a buffer may have, so halve its stack.
+  if (std::ranges::any_of(step.windows, [](const Value& each) { return each.size() < 0; })) {
+    const Index length = step.windows[0].shape[0];
+    for (const auto& [first, end] : {std::pair(Index{0}, length / 2), {length / 2, length}}) {
+      sdk::program::Step part = step;
+      for (Value& window : part.windows) {
+        window.offset += first * window.strides[0];
+        window.shape[0] = end - first;
+        window = length == 1 && end == 1 ? window[0] : window;
+      }
+      if (end > first) {
+        add_step(std::move(part));
+      }
+    }
+    return;
+  }
   if (++step_count_ > sdk::program::most_steps) {
     detail::fail(ErrorKind::Value, "the program has more than ", sdk::program::most_steps,
                  " steps; write its long loops with scan or while_loop");

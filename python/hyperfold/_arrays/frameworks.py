@@ -131,6 +131,13 @@ def has_tangent(tensor: Any) -> bool:
     return torch.autograd.forward_ad.unpack_dual(tensor).tangent is not None
 
 
+def refuse_tangent(where: str, name: str, tensor: Any) -> None:
+    if has_tangent(tensor):
+        raise TypeError(
+            f"{where} is a dual tensor, and this call would drop its tangent; pass {name}.detach()"
+        )
+
+
 class Torch(Framework):
     noun = "PyTorch tensor"
     type_name = "torch.Tensor"
@@ -139,22 +146,26 @@ class Torch(Framework):
     def owns(self, value: object) -> bool:
         return isinstance(value, getattr(sys.modules.get("torch"), "Tensor", ()))
 
-    def forward_mode_fault(self, tensor: Any, name: str = "") -> str | None:
-        """Why a kernel would lose the tensor's derivative, or None. The bindings call it too."""
-        if not _in_forward_mode():
-            return None
+    def device_of(self, array: Any) -> int | None:
+        """Its CUDA device, if it is a tensor on one. This works while it is being compiled."""
+        return array.device.index if self.owns(array) and array.is_cuda else None
+
+    def checked_dtype(self, where: str, name: str, tensor: Any, dtypes: tuple[str, ...]) -> str:
+        """The name of its dtype. Raises unless it is a dense tensor with one of these."""
         torch = sys.modules["torch"]
-        if torch._C._get_dispatch_mode(torch._C._TorchDispatchModeKey.PROXY) is not None:
-            return (
-                "is being traced, as by torch.func.linearize, and a trace cannot record native "
-                "kernels; use torch.func.jvp"
+        if tensor.layout != torch.strided or tensor.is_nested:
+            raise TypeError(f"{where} is a sparse or nested tensor; pass {name}.to_dense()")
+        if isinstance(tensor, torch.masked.MaskedTensor):
+            raise TypeError(f"{where} is a masked tensor; pass {name}.to_tensor(value)")
+        if tensor.is_meta:
+            raise BackendError(f"{where} is on the meta device, and so has no values")
+        if (dtype := str(tensor.dtype).removeprefix("torch.")) not in dtypes:
+            wider = "float64" if tensor.element_size() > 2 else "float32"
+            raise TypeError(
+                f"{where} is {tensor.dtype}; expected a floating-point or complex dtype, "
+                f"so pass {name}.to(torch.{wider})"
             )
-        if has_tangent(tensor):
-            return (
-                "is a dual tensor, and this function would drop its tangent; use hyperfold.torch "
-                f"for forward-mode derivatives, or pass {name}.detach()"
-            )
-        return None
+        return dtype
 
     def borrow(
         self,
@@ -167,25 +178,16 @@ class Torch(Framework):
     ) -> View:
         torch = sys.modules["torch"]
         where = f"{label}: {name}"
-        if value.requires_grad:
+        self.checked_dtype(where, name, value, dtypes)
+        if value.requires_grad and torch.is_grad_enabled():
             raise TypeError(
-                f"{where} requires grad, and this function does not record gradients; "
-                f"pass {name}.detach()"
+                f"{where} requires grad, and only a function's own operands get gradients; pass "
+                f"{name}.detach()"
             )
-        if value.layout != torch.strided or value.is_nested:
-            raise TypeError(f"{where} is a sparse or nested tensor; pass {name}.to_dense()")
-        if isinstance(value, torch.masked.MaskedTensor):
-            raise TypeError(f"{where} is a masked tensor; pass {name}.to_tensor(value)")
-        if value.is_meta:
-            raise BackendError(f"{where} is on the meta device, and so has no values")
-        if str(value.dtype).removeprefix("torch.") not in dtypes:
-            wider = "float64" if value.element_size() > 2 else "float32"
-            raise TypeError(
-                f"{where} is {value.dtype}; expected a floating-point or complex dtype, "
-                f"so pass {name}.to(torch.{wider})"
-            )
-        if fault := self.forward_mode_fault(value, name):
-            raise TypeError(f"{where} {fault}")
+        refuse_tangent(where, name, value)
+        if value._is_zerotensor():  # Some of PyTorch's own derivatives are zeros with no memory.
+            value = torch.zeros(value.shape, dtype=value.dtype, device=value.device)
+        value = value.detach() if value.requires_grad else value
         # DLPack cannot express lazy negation or conjugation, and PyTorch drops the negation.
         if value.is_neg():
             if not may_copy:
@@ -209,8 +211,8 @@ class Torch(Framework):
                 raise
             if torch._C._functorch.is_functorch_wrapped_tensor(value):
                 raise TypeError(
-                    f"{where} is inside a torch.func transform, which this function does not take "
-                    "part in; use hyperfold.torch, or call it outside the transform"
+                    f"{where} is inside a torch.func transform, which this call does not take part "
+                    "in; make it outside the transform"
                 ) from None
             if not torch._C._functorch.is_legacy_batchedtensor(value):
                 raise

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import numbers
+import operator
 from collections import deque
 from collections.abc import Callable
 from typing import Any
@@ -62,7 +63,7 @@ class Literal:
             types = set(map(type, item))
             if types <= self._plain:
                 return item
-            if types == {np.ndarray} and len({each.dtype for each in item}) == 1:
+            if types == {np.ndarray} and len(set(map(operator.attrgetter("dtype"), item))) == 1:
                 first = item[0]
                 if self._visit(f"{name}[0]", first, depth + 1) is first:
                     return item

@@ -15,6 +15,7 @@ import numpy as np
 from hyperfold._arrays.frameworks import Framework, borrow_dlpack, framework_of
 from hyperfold._arrays.labels import labels_of
 from hyperfold._arrays.literals import SEQUENCES, Literal, is_number
+from hyperfold._arrays.tracking import tracker_of
 from hyperfold._arrays.units import refuse_quantity
 from hyperfold._base import _core
 from hyperfold._base._core import View
@@ -41,17 +42,24 @@ def borrow(
     copy: bool | None = None,
     context: _core.Context | None = None,
     dtypes: tuple[str, ...] = FLOATING,
+    *,
+    tracks: bool = True,
 ) -> list[View]:
     """A view of each operand, in order. Numbers and sequences take the arrays' precision.
 
     With no arrays they are single precision, and keep their doubles (see `rounding`). With
     `dtypes=ANY_DTYPE` they are converted to exactly the precision, which any kernel may require.
+    A caller that needs every view to have data passes `tracks=False`; see `tracking`.
     """
     if dtypes in (FLOATING, ANY_DTYPE) and (views := View.of_plain_arrays(operands)):
         return views
     found: list[View | Literal] = []
     arrays: dict[str, View] = {}
+    tracker = tracker_of(operands.values()) if tracks else None
     for name, value in operands.items():
+        if tracker is not None and tracker.owns(value):
+            found.append(arrays.setdefault(name, tracker.borrow(label, name, value, dtypes)))
+            continue
         if type(value) is np.ndarray or not _is_literal(value, dtypes):
             arrays[name] = borrow_array(label, name, value, dtypes, copy is not False, context)
             found.append(arrays[name])

@@ -79,7 +79,7 @@ class LUOperand(_Structured):
         matrix = (
             None
             if isinstance(value, (int, np.integer))
-            else borrow("LUOperand", {"value": value})[0]
+            else borrow("LUOperand", {"value": value}, tracks=False)[0]
         )
         if matrix is not None and (matrix.ndim != 2 or matrix.shape[0] != matrix.shape[1]):
             raise ValueError(

@@ -34,7 +34,7 @@ class NativeOperation:
     ) -> Inferred:
         label = self.description.id.name
         named = {f"input {index}": each for index, each in enumerate(inputs)}
-        views = borrow(label, named, None, context, ANY_DTYPE)
+        views = borrow(label, named, None, context, ANY_DTYPE, tracks=False)
         values = attributes.resolve(label, self.description.attributes, given)
         return tuple(
             (

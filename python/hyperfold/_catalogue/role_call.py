@@ -135,7 +135,9 @@ def _views(
         for name, item in items.items()
     }
     # Borrow all operands in one call, so that a number takes the precision of the arrays.
-    borrowed = iter(borrow(label, named, None if may_copy else False, context, ANY_DTYPE))
+    borrowed = iter(
+        borrow(label, named, None if may_copy else False, context, ANY_DTYPE, tracks=False)
+    )
     return {role: [next(borrowed) for _ in items] for role, items in parts.items()}
 
 

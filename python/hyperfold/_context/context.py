@@ -395,7 +395,8 @@ class _Rehearsal(Context):
 
     def __init__(self, original: Context) -> None:
         _core.Context.__init__(self, original, True, False)
-        vars(self).update(vars(original))
+        # A remembered call holds its context, so this copy must remember its own.
+        vars(self).update(vars(original), _tracked_calls={})
 
     def execute(
         self, operation: str | OperationId, bindings: Mapping[OperandRole, Any], **options: Any

@@ -9,6 +9,7 @@ import numpy as np
 
 from hyperfold._arrays.labels import Labels
 from hyperfold._arrays.operands import ANY_DTYPE, borrow, borrow_array, is_array
+from hyperfold._arrays.tracking import tracker_of
 from hyperfold._base._core import Context, View
 from hyperfold._base.pickles import Reduced, State, stored
 from hyperfold._base.types import Array, Operand
@@ -27,16 +28,21 @@ class Factor:
     _unrounded: Array = None
 
     def __init__(self, arrays: Sequence[Array], context: Context | None = None) -> None:
-        self._arrays = tuple(arrays)
-        # A factor made by a plan gets the original context, and not the plan's restricted copy.
-        self._context = getattr(context, "_original", context)
-        parts = dict(zip(self._PARTS, self._arrays, strict=True))
         # Only checks the arrays. Views are not kept, since PyTorch can move a tensor's memory.
+        parts = dict(zip(self._PARTS, arrays, strict=True))
         borrow(type(self).__name__, parts, None, context, ANY_DTYPE)
-        self._indices = [
-            (name, np.asarray(part) if isinstance(part, np.generic) else part)
-            for name, part in list(parts.items())[1:]
-        ]
+        # A factor made by a plan gets the original context, and not the plan's restricted copy.
+        self._hold(arrays, getattr(context, "_original", context))
+
+    def _hold(self, arrays: Sequence[Array], context: Context | None) -> None:
+        self._arrays, self._context = tuple(arrays), context
+
+    @classmethod
+    def _holding(cls, context: Context | None, arrays: Sequence[Any]) -> Self:
+        """A factor of anything, unchecked, as JAX's transformations need."""
+        factor = object.__new__(cls)
+        factor._hold(arrays, context)
+        return factor
 
     @classmethod
     def _of(cls, label: str, operation: str, a: Operand, common: Failing) -> Self:
@@ -72,12 +78,16 @@ class Factor:
         context = common.get("context") or self._context
         is_plain = self._labels is None and self._unrounded is None
         first = self._arrays[0] if is_plain else self._first_part(label, context)
-        given: Sequence[object] = [first, *operands.values()]
+        named = {"the factor": first, **operands}
+        given: Sequence[Any] = list(named.values())
         if set(map(type, given)) != {np.ndarray}:
-            given = borrow(label, {"the factor": given[0], **operands}, common.get("copy"), context)
+            given = borrow(label, named, common.get("copy"), context)
+        tracker = tracker_of(given[:1]) if type(given[0]) is View else None
         indices = [
-            borrow_array(label, name, part, ANY_DTYPE, True, context)
-            for name, part in self._indices
+            tracker.borrow(label, name, part, ANY_DTYPE)
+            if tracker is not None and tracker.owns(part)
+            else borrow_array(label, name, _as_array(part), ANY_DTYPE, True, context)
+            for name, part in zip(self._PARTS[1:], self._arrays[1:], strict=True)
         ]
         inputs = (given[0], *indices, *given[1:])
         return call(label, operation, inputs, {**common, "context": context}, **attributes)
@@ -106,6 +116,10 @@ class Factor:
     def __repr__(self) -> str:
         dtype = str(self.dtype).removeprefix("torch.")
         return f"<hyperfold.{type(self).__name__} of shape {self.shape} in {dtype}>"
+
+
+def _as_array(part: Array) -> Array:
+    return np.asarray(part) if isinstance(part, np.generic) else part
 
 
 def factored_by(factorise: Any, method: Any) -> Callable[..., Any]:

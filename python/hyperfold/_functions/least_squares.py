@@ -78,6 +78,8 @@ def _cutoffs(label: str, name: str, cutoff: Cutoffs, a: View, common: Failing) -
     view = borrow(label, {"a": a, name: cutoff}, None, context)[1]
     if is_complex(view.dtype):
         raise TypeError(f"{label}: {name} is {view.dtype}; expected real numbers")
+    if view.traced is not None:
+        return view
     return view.converted(real_of(default_compute(a.dtype)), context).weakened()
 
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from typing import Unpack
+from typing import Any, Unpack
 
 import numpy as np
 
@@ -92,7 +92,11 @@ check(expm, lambda s: [3 * s.matrix()], equals(_series))
 check(expm, lambda s: [np.tril(3 * s.matrix() + 2 * np.eye(s.n))], equals(_series))
 check(expm, DEFINITE, equals(_series), hermitian=True)
 for _a, _hermitian in (one("right_of_axis"), False), (DEFINITE, True):
-    _options = {"fails_on": math.nan, "on_cuda": _hermitian, "hermitian": _hermitian}
+    _options: dict[str, Any] = {
+        "fails_on": math.nan,
+        "on_cuda": _hermitian,
+        "hermitian": _hermitian,
+    }
     check(sqrtm, _a, lambda a, x: [(x @ x, a)], **_options)
     check(logm, _a, lambda a, x: [(_series(x), a)], **_options)
     check(fractional_matrix_power, _a, lambda a, x: [(x @ x @ x, a @ a)], t=2 / 3, **_options)

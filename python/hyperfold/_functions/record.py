@@ -11,6 +11,7 @@ import inspect
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any, NamedTuple, ParamSpec, TypedDict, TypeVar, cast
 
+from hyperfold._arrays.tracking import call_for_dynamo, for_dynamo
 from hyperfold._base import _core
 from hyperfold._base.arguments import flag, integer, integers, number
 from hyperfold._base.types import Array, DType, Errors
@@ -194,6 +195,20 @@ def function(shapes: str, **fields: Any) -> Callable[[Callable[P, R]], Callable[
         return cast("Callable[P, R]", made)
 
     return decorate
+
+
+def _call(public: _core.Function, /, *arguments: Any, **keywords: Any) -> Any:
+    return public(*arguments, **keywords)
+
+
+def _get(public: _core.Function, instance: object, owner: type | None = None) -> Any:
+    is_bound = instance is not None and public._record.is_method
+    return functools.partial(public, instance) if is_bound else public
+
+
+# `torch.compile` looks these up by name, and can follow only Python. Calls do not go through them.
+for_dynamo(_call, call_for_dynamo)
+_core.show_function_methods({"__call__": _call, "__get__": _get})
 
 
 def sort_arguments(

@@ -8,7 +8,7 @@ from typing import Any, Literal, Unpack
 
 import numpy as np
 
-from hyperfold._arrays.operands import borrow, borrow_array, borrow_output
+from hyperfold._arrays.operands import borrow, borrow_output
 from hyperfold._arrays.rounding import rounded
 from hyperfold._base._core import View, dtype_code
 from hyperfold._base.arguments import choice, flag, integer, number
@@ -84,7 +84,7 @@ def reduce_last(
         if borrow_output(label, "out", target, view.framework, context).overlaps(view):
             raise ValueError(f"{label}: out overlaps x; expected separate memory for each result")
     for _ in range(calls - 1):
-        merged = borrow_array(label, "x", step(merged, partial), context=context)
+        (merged,) = borrow(label, {"x": step(merged, partial)}, None, context)
     if is_complex(own) or not is_complex(dtype):
         return step(merged, dtype, out)
     total, zero = step(merged, real_of(dtype)), np.zeros((), numpy_dtype(dtype))[()]

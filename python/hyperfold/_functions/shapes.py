@@ -9,6 +9,7 @@ import numpy as np
 from hyperfold._arrays import frameworks
 from hyperfold._arrays.operands import borrow, borrow_output
 from hyperfold._arrays.rounding import round_into
+from hyperfold._arrays.tracking import Deferring, tracker_of
 from hyperfold._base._core import Context
 from hyperfold._base.arguments import integer
 from hyperfold._base.dtypes import floating_name
@@ -49,11 +50,13 @@ def eye(n: int, dtype: DType = None, like: Array = None, **common: Unpack[Common
         "eye", "dtype", getattr(model, "dtype", "float64") if dtype is None else dtype
     )
     framework = frameworks.framework_of(model)
-    if out is None and framework is not None and framework.takes_constants:
+    if out is None and isinstance(framework, Deferring):
         return eye(size, name, context=context)
     if out is None:
         if size > 2**28:
             raise MemoryError(f"eye: n is {size}, which no memory can hold")
+        if (tracker := tracker_of([like])) is not None:
+            return tracker.converted(tracker.from_numpy(np.eye(size, dtype=bool), like), name)
         device = frameworks.cuda_device_of("eye: like", like) if framework else None
         common["out"] = frameworks.empty(framework, (size, size), name, device, context)
     elif (view := borrow_output("eye", "out", out, framework, context)).dtype != name:

@@ -47,8 +47,7 @@ def _along(label: str, x1: Operand, x2: Operand, axis: int, common: Common) -> t
 def _packed(view: View, common: Common) -> View:
     """A copy in row-major order."""
     if view.traced is not None:
-        copy = view.traced.viewed(shape=view.shape, strides=view.strides).copy()
-        return View.of_traced(copy, view.framework, copy.window)
+        return view.framework.packed(view)
     packed = view.converted(view.dtype, common.get("context"))
     packed.literal = view.literal
     if view.unrounded is not None:

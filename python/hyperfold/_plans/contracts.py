@@ -72,7 +72,8 @@ def admit(
 ) -> list[View]:
     """Views of a call's operands, checked. Numbers and sequences take their contract's dtype.
 
-    A native plan passes `places=False`: the host checks devices, and may allow a copy between them.
+    A native plan passes `places=False`: the host checks devices, and may allow a copy between them,
+    and a framework may track the call.
     """
     if len(operands) != len(contracts):
         raise TypeError(
@@ -80,7 +81,7 @@ def admit(
             + (f" ({', '.join(contracts)})" if contracts else "")
         )
     named = dict(zip(contracts, operands, strict=True))
-    views = borrow(label, named, copy, context, dtypes_for(contracts.values()))
+    views = borrow(label, named, copy, context, dtypes_for(contracts.values()), tracks=not places)
     for index, (name, contract) in enumerate(contracts.items()):
         view = views[index]
         widens = is_complex(contract.dtype) >= is_complex(view.dtype)

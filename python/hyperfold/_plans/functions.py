@@ -11,6 +11,7 @@ import numpy as np
 
 from hyperfold._arrays import frameworks
 from hyperfold._arrays.operands import ANY_DTYPE, borrow
+from hyperfold._arrays.tracking import Deferring
 from hyperfold._base import _core
 from hyperfold._base._core import View
 from hyperfold._base.dtypes import is_complex
@@ -177,7 +178,13 @@ def plan_function(
 ) -> FunctionPlan:
     label = subject.operation
     operands, options = subject.sort_arguments(given, keywords)
-    views = borrow(label, operands, None, context, subject.dtypes)
+    # A plan is made of its examples' forms, whatever a framework is doing with their values.
+    views = [
+        View.without_data(view.shape, view.dtype, frameworks.TORCH.device_of(view.traced))
+        if isinstance(view.framework, Deferring) and not hasattr(view.traced, "_framework")
+        else view
+        for view in borrow(label, operands, None, context, subject.dtypes)
+    ]
     out = options.pop("out", None)
     named = {f"out[{i}]": each for i, each in enumerate(out if isinstance(out, tuple) else [out])}
     outputs = [] if out is None else borrow(label, named, None, context, ANY_DTYPE)

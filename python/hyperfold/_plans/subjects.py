@@ -168,7 +168,7 @@ class Subject:
             if self.record is not None and self.record.core_axes:
                 named = [self.with_defaults(options).get(name) for name in self.record.core_axes]
                 batched = view.ndim > 0 and named[0] is not None
-                listed = named[0] if isinstance(named[0], tuple) else named
+                listed: Any = named[0] if isinstance(named[0], tuple) else named
                 axes = tuple(map(int, listed if batched else range(view.ndim)))
             shape = tuple(view.shape[axis] for axis in axes)
             contracts.append(TensorContract(view.dtype, shape, step.device, batched, axes))

@@ -13,6 +13,7 @@ import numpy as np
 
 from hyperfold._arrays.literals import SEQUENCES
 from hyperfold._arrays.operands import ANY_DTYPE, borrow
+from hyperfold._arrays.tracking import call_for_dynamo, for_dynamo, method_for_dynamo, tracker_of
 from hyperfold._base import _core
 from hyperfold._base._core import View
 from hyperfold._base.arguments import integers
@@ -68,11 +69,34 @@ class FusedFunction:
         constants = {name: value for name, value in keywords.items() if name not in COMMON}
         if active_recording() is not None:
             return self._inline(operands, constants, common)
+        if (tracker := tracker_of(operands)) is not None:
+            return self._call_tracked(tracker, operands, constants, common)
         views = self._borrow(operands, common.get("copy"), common.get("context"))
         found = self._trace_for(views, constants, common.get("context"))
         if found.rebuild is not None and isinstance(common.get("out"), tuple | list | dict):
             common["out"] = tuple(flatten(common["out"])[0])
         result = found.program.run(tuple(views), common)
+        return result if found.rebuild is None else found.rebuild(result)
+
+    def _call_tracked(
+        self, tracker: Any, operands: Sequence[Any], constants: Any, common: Mapping[str, Any]
+    ) -> Any:
+        """Leaves the call to a framework, which differentiates or compiles it as one operation."""
+        self._check_count(operands)
+        label, context = self.__name__, common.get("context")
+        items = [
+            tracker.item_of(label, name, x, self._form_of(name, rank, x)) if tracker.owns(x) else x
+            for name, rank, x in zip(self._names, self.ranks, operands, strict=True)
+        ]
+        views = self._borrow(items, common.get("copy"), context)
+        found = self._trace_for(views, constants, context)
+        like = next(filter(tracker.owns, operands))
+        arrays = [
+            x if tracker.owns(x) else tracker.array_of(view, like)
+            for x, view in zip(operands, views, strict=True)
+        ]
+        results = tracker.run_trace(label, found, self._names, arrays, common)
+        result = results[0] if len(results) == 1 else tuple(results)
         return result if found.rebuild is None else found.rebuild(result)
 
     def _check_count(self, operands: Sequence[Any]) -> None:
@@ -119,9 +143,10 @@ class FusedFunction:
     def _form_of(self, name: str, rank: int, view: View | Traced) -> tuple[int, ...]:
         if view.ndim < rank:
             raise ValueError(
-                f"{self.__name__}: {name} has shape {view.shape}; expected at least {rank} axes"
+                f"{self.__name__}: {name} has shape {tuple(view.shape)}; expected at least "
+                f"{rank} axes"
             )
-        return view.shape[view.ndim - rank :]
+        return tuple(map(int, view.shape[view.ndim - rank :]))
 
     def _trace_for(self, views: Sequence[View], constants: dict[str, Any], context: Any) -> Trace:
         forms: list[Form] = [
@@ -204,6 +229,16 @@ class FusedFunction:
 
     def __repr__(self) -> str:
         return f"<fused function {self.__qualname__} with ranks {self.ranks}>"
+
+
+def _bound_for_dynamo(function: FusedFunction, instance: object, owner: type | None = None) -> Any:
+    return (
+        function if instance is None else functools.partial(method_for_dynamo, function, instance)
+    )
+
+
+for_dynamo(FusedFunction.__call__, call_for_dynamo)
+for_dynamo(FusedFunction.__get__, _bound_for_dynamo)
 
 
 def _key_of(constant: Any) -> Hashable:

@@ -12,7 +12,8 @@ from hyperfold._base.arguments import flag, integer
 from hyperfold._base.public import public
 from hyperfold._programs.fused import FusedFunction
 from hyperfold._programs.guards import refusing_changes
-from hyperfold._programs.recording import Window, active_recording, recording
+from hyperfold._programs.recording import active_recording, recording
+from hyperfold._programs.steps import Window, Windows
 from hyperfold._programs.traced import Traced, cast, common_dtype, is_weak, lift
 from hyperfold._programs.trees import Structure, flatten
 
@@ -37,11 +38,11 @@ class _Carry:
             for x in self._leaves
         ]
 
-    def record(self, loop: Callable[[list[Window]], T]) -> T:
+    def record(self, loop: Callable[[Windows], T]) -> T:
         while True:
             pairs = zip(self._leaves, self._dtypes, strict=True)
             try:
-                return loop([cast(leaf, dtype).window for leaf, dtype in pairs])
+                return loop(tuple(cast(leaf, dtype).window for leaf, dtype in pairs))
             except _Widened:
                 continue
 
@@ -68,8 +69,8 @@ class _Carry:
         return [cast(leaf, dtype).window for leaf, dtype in zip(leaves, wider, strict=True)]
 
 
-def _nest(structure: Structure, windows: Sequence[Any]) -> Any:
-    return structure(Traced(Window(*window)) for window in windows)
+def _nest(structure: Structure, windows: Windows) -> Any:
+    return structure(map(Traced, windows))
 
 
 @public
@@ -84,12 +85,12 @@ def scan(step: Callable[[Any, Any], Any], carry: Any, xs: Any, reverse: bool = F
     if isinstance(xs, list) and all(map(np.isscalar, xs)):
         xs = np.array(xs)
     if active_recording() is None:
-        return _run_alone(_scan_alone, step, (carry, xs), reverse=reverse)
+        return run_alone(_scan_alone, "scan", step, (carry, xs), reverse=reverse)
     state = _Carry("scan", carry)
     arrays, rows = flatten(xs)
     results = Structure()
 
-    def recorded(carried: Sequence[Any], given: Sequence[Any]) -> tuple[Any, Any]:
+    def recorded(carried: Windows, given: Windows) -> tuple[Any, Any]:
         nonlocal results
         returned = step(_nest(state.structure, carried), _nest(rows, given))
         if not isinstance(returned, tuple | list) or len(returned) != 2:
@@ -97,10 +98,11 @@ def scan(step: Callable[[Any, Any], Any], carry: Any, xs: Any, reverse: bool = F
         leaves, results = flatten(returned[1])
         return state.windows_of(returned[0]), [lift(leaf).window for leaf in leaves]
 
-    def loop(carried: list[Window]) -> tuple[Any, Any]:
-        windows = [lift(array).window for array in arrays]
-        with recording().inside_loop(), refusing_changes("scan", step):
-            return recording().builder.scan(carried, windows, recorded, reverse)
+    def loop(carried: Windows) -> tuple[Windows, Windows]:
+        windows = tuple(lift(array).window for array in arrays)
+        with refusing_changes("scan", step):
+            made = recording().loop(carried, windows, recorded, reverse)
+        return made[: len(carried)], made[len(carried) :]
 
     last, stacked = state.record(loop)
     return _nest(state.structure, last), _nest(results, stacked)
@@ -123,17 +125,21 @@ def while_loop(
     if not 0 <= steps <= 2**32:
         raise ValueError(f"while_loop: max_steps is {steps}; expected 0 to 2**32")
     if active_recording() is None:
-        return _run_alone(_while_alone, body, state, condition=condition, max_steps=steps)
+        return run_alone(
+            _while_alone, "while_loop", body, state, condition=condition, max_steps=steps
+        )
     carry = _Carry("while_loop", state)
 
-    def loop(carried: list[Window]) -> Any:
-        with recording().inside_loop(), refusing_changes("while_loop", condition, body):
-            return recording().builder.while_loop(
-                carried,
-                lambda windows: lift(condition(_nest(carry.structure, windows))).window,
-                lambda windows: carry.windows_of(body(_nest(carry.structure, windows))),
-                steps,
-            )
+    def verdict(windows: Sequence[Window]) -> Windows:
+        return (lift(condition(_nest(carry.structure, tuple(windows)))).window,)
+
+    def recorded(carried: Windows, _: Windows) -> tuple[Any, Any]:
+        following = carry.windows_of(body(_nest(carry.structure, carried)))
+        return following, verdict(following)
+
+    def loop(carried: Windows) -> Windows:
+        with refusing_changes("while_loop", condition, body):
+            return recording().loop(carried, verdict(carried), recorded, max_steps=steps)
 
     return _nest(carry.structure, carry.record(loop))
 
@@ -148,15 +154,15 @@ def _while_alone(body: Any, *leaves: Any, structure: Structure, **options: Any) 
 
 
 @functools.lru_cache(maxsize=32)
-def _fused_loop(loop: Any, structure: Structure, ranks: tuple[int, ...]) -> FusedFunction:
-    fused = FusedFunction(functools.partial(loop, structure=structure), ranks)
-    fused.__name__ = "scan" if loop is _scan_alone else "while_loop"
+def _fused(runner: Any, name: str, structure: Structure, ranks: tuple[int, ...]) -> FusedFunction:
+    fused = FusedFunction(functools.partial(runner, structure=structure), ranks)
+    fused.__name__ = name
     return fused
 
 
-def _run_alone(loop: Any, step: Any, nest: Any, **constants: Any) -> Any:
-    """Runs a loop as a method of its step, so that its traces last as long as that function."""
+def run_alone(runner: Any, name: str, function: Any, nest: Any, /, **constants: Any) -> Any:
+    """Fuses `runner` as a method of `function`, so that its traces last as long as that does."""
     leaves, structure = flatten(nest)
     operands = [np.int64(leaf) if type(leaf) is int else leaf for leaf in leaves]
-    fused = _fused_loop(loop, structure, tuple(map(np.ndim, operands)))
-    return fused.__get__(step)(*operands, **constants)
+    fused = _fused(runner, name, structure, tuple(map(np.ndim, operands)))
+    return fused.__get__(function)(*operands, **constants)

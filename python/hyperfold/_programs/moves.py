@@ -3,13 +3,15 @@ lies, the function moves the labels, and the result is read off as windows."""
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+import math
+from collections.abc import Callable, Sequence
 from typing import Any, TypeAlias
 
 import numpy as np
 
 from hyperfold._base.dtypes import numpy_dtype
-from hyperfold._programs.recording import Window, recording
+from hyperfold._programs.recording import recording
+from hyperfold._programs.steps import Window
 
 Labels: TypeAlias = np.ndarray[Any, np.dtype[np.int64]]
 
@@ -18,14 +20,34 @@ Labels: TypeAlias = np.ndarray[Any, np.dtype[np.int64]]
 _OFFSET_BITS = 40
 
 
+def offsets_of(window: Window) -> Labels:
+    offsets = np.array(window.offset)
+    for extent, stride in zip(window.shape, window.strides, strict=True):
+        offsets = offsets[..., None] + stride * np.arange(extent)
+    return offsets
+
+
 def labels_for(windows: Sequence[Window]) -> list[Labels]:
-    made = []
-    for number, window in enumerate(windows, start=1):
-        labels = np.array((number << _OFFSET_BITS) + window.offset)
-        for extent, stride in zip(window.shape, window.strides, strict=True):
-            labels = labels[..., None] + stride * np.arange(extent)
-        made.append(labels)
-    return made
+    numbered = enumerate(windows, start=1)
+    return [offsets_of(w._replace(offset=(n << _OFFSET_BITS) + w.offset)) for n, w in numbered]
+
+
+def view_of_large(function: Callable[[Any], Any], window: Window) -> Window | None:
+    """The window that the function shows of a large one, if it only makes a view.
+
+    Labels would take time and memory. The bytes that stand in here are never touched by a view.
+    """
+    if math.prod(window.shape) <= 4096:
+        return None
+    reaches = [(n - 1) * stride for n, stride in zip(window.shape, window.strides, strict=True)]
+    start = -sum(min(reach, 0) for reach in reaches)
+    memory = np.empty(sum(map(abs, reaches)) + 1, np.int8)
+    view = function(np.ndarray(window.shape, np.int8, memory, start, window.strides))
+    if not isinstance(view, np.ndarray) or not np.may_share_memory(view, memory) or not view.ndim:
+        return None
+    offset = window.offset + view.ctypes.data - memory.ctypes.data - start
+    strides = tuple(stride * (n > 1) for n, stride in zip(view.shape, view.strides, strict=True))
+    return window._replace(offset=offset, shape=view.shape, strides=strides)
 
 
 def assemble(moved: Any, windows: Sequence[Window]) -> Window:
@@ -35,18 +57,18 @@ def assemble(moved: Any, windows: Sequence[Window]) -> Window:
         return recording().constant(np.zeros(labels.shape, numpy_dtype(dtype)))
     if _first_break(labels) is None:
         return _window_of(labels, windows)
-    target = recording().empty(dtype, labels.shape)
-    boxes = [(labels, 0)]
+    strides = tuple(math.prod(labels.shape[axis + 1 :]) for axis in range(labels.ndim))
+    boxes, sources, targets = [(labels, 0)], [], []
     while boxes:
         box, offset = boxes.pop()
         if (found := _first_break(box)) is None:
-            part = target._replace(offset=offset, shape=box.shape)
-            recording().copy(_window_of(box, windows), part)
+            sources.append(_window_of(box, windows))
+            targets.append(Window(0, dtype, offset, box.shape, strides, False))
             continue
         axis, position = found
         before, after = np.split(box, [position], axis)
-        boxes += [(after, offset + position * target.strides[axis]), (before, offset)]
-    return target
+        boxes += [(after, offset + position * strides[axis]), (before, offset)]
+    return recording().assemble(dtype, labels.shape, tuple(sources), tuple(targets))
 
 
 def _first_break(labels: Labels) -> tuple[int, int] | None:

@@ -6,13 +6,14 @@ from __future__ import annotations
 import functools
 import inspect
 import math
-from collections.abc import Callable, Iterator, Sequence
+import operator
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any, NoReturn
 
 import numpy as np
 from numpy.lib.mixins import NDArrayOperatorsMixin
 
-from hyperfold._arrays.frameworks import Framework
+from hyperfold._arrays.tracking import Deferring, Request
 from hyperfold._base._core import View
 from hyperfold._base.dtypes import (
     FLOATING,
@@ -24,7 +25,8 @@ from hyperfold._base.dtypes import (
     real_of,
 )
 from hyperfold._programs import moves
-from hyperfold._programs.recording import ESCAPED, Window, recording
+from hyperfold._programs.recording import ESCAPED, recording
+from hyperfold._programs.steps import Window
 
 # What each of NumPy's ufuncs and functions does to traced arrays. The modules beside this fill it.
 RULES: dict[object, Callable[..., Any]] = {}
@@ -54,7 +56,7 @@ _METHODS = [
 ]
 
 
-class Tracing(Framework):
+class Tracing(Deferring):
     """Lets Hyperfold's own functions take traced arrays: the bindings send their calls here."""
 
     noun = type_name = "traced value"
@@ -71,28 +73,45 @@ class Tracing(Framework):
     def empty(self, *_: Any) -> NoReturn:
         raise TypeError("this call makes its own array, which a fused function cannot trace")
 
+    def array_of(self, view: View) -> Traced:
+        if view.traced is None:
+            values = view.unrounded or view
+            return Traced(recording().adopt(values.converted(values.dtype, None)))
+        conjugated = view.is_conjugated and is_complex(view.dtype)
+        return view.traced.viewed(shape=view.shape, strides=view.strides, conjugated=conjugated)  # type: ignore[no-any-return]
+
+    def packed(self, view: View) -> View:
+        copy = self.array_of(view).copy()
+        return View.of_traced(copy, self, copy.window)
+
     def add_call(
-        self, label: str, operation: str, views: list[View], attributes: Any, compute_dtype: str
+        self, inputs: Sequence[Any], request: tuple[Any, ...], _: Any
     ) -> tuple[Traced, ...]:
-        inputs = [_of_view(view) for view in views]
-        results = call(operation, *inputs, label=label, attributes=attributes)
-        if compute_dtype == "none" or all(_in(x, compute_dtype) is x for x in inputs):
-            return results
-        widened = [_in(x, compute_dtype) for x in inputs]
-        precise = call(operation, *widened, label=label, attributes=attributes)
-        return tuple(cast(x, like.dtype) for x, like in zip(precise, results, strict=True))
+        asked = Request(*request)
+        if asked.has_out or asked.fills_nan:
+            raise TypeError(
+                f"{asked.label}: inside a fused function it takes no out or errors; pass those to "
+                "the fused function"
+            )
+        return call_as(asked, list(map(self.array_of, inputs)))
+
+
+def call_as(request: Request, inputs: Sequence[Traced]) -> tuple[Traced, ...]:
+    made = functools.partial(
+        call, request.operation, label=request.label, attributes=dict(request.attributes)
+    )
+    results = made(*inputs)
+    if request.compute_dtype is None:
+        return results
+    widened = [_in(x, request.compute_dtype) for x in inputs]
+    if all(map(operator.is_, inputs, widened)):
+        return results
+    return tuple(cast(x, like.dtype) for x, like in zip(made(*widened), results, strict=True))
 
 
 def _in(x: Traced, precision: str) -> Traced:
     own = x.window.dtype
     return cast(x, numpy_dtype(common_of(own, real_of(precision)))) if own in FLOATING else x
-
-
-def _of_view(view: View) -> Traced:
-    if view.traced is None:
-        return Traced(Window(*recording().builder.constant(view.unrounded or view)))
-    conjugated = view.is_conjugated and is_complex(view.dtype)
-    return view.traced.viewed(shape=view.shape, strides=view.strides, conjugated=conjugated)  # type: ignore[no-any-return]
 
 
 def _refusal(message: str) -> Callable[..., NoReturn]:
@@ -200,8 +219,7 @@ class Traced(NDArrayOperatorsMixin):
             return self
         if is_complex(self.window.dtype) and not is_complex(name):
             raise TypeError(f"a complex value cannot become {name}; take its .real or its abs()")
-        result = self._recording.empty(name, self.shape)
-        self._recording.copy(self.window, result)
+        result = self._recording.assemble(name, self.shape, (self.window,))
         return Traced(result, is_array=self._is_array)
 
     def copy(self, order: str = "C") -> Traced:
@@ -399,19 +417,40 @@ def common_dtype(*values: Any) -> np.dtype[Any]:
 
 
 def call(
-    operation: str, *inputs: Traced, label: str = "", attributes: Any = None
+    operation: str, *inputs: Traced, label: str = "", attributes: Mapping[str, Any] | None = None
 ) -> tuple[Traced, ...]:
-    windows = [x.window for x in inputs]
+    windows = tuple(x.window for x in inputs)
     made = recording().call(
         label or operation.partition(".")[2], operation, windows, attributes or {}
     )
     return tuple(map(Traced, made))
 
 
+def composite(
+    name: str, implementation: Callable[..., Any], /, *inputs: Traced, **attributes: Any
+) -> Traced:
+    """Calls `implementation`, whose derivative is to be the rule for `name`, and not its steps'."""
+    windows = tuple(x.window for x in inputs)
+
+    def expand() -> Window:
+        return lift(implementation(*inputs, **attributes)).window
+
+    return Traced(recording().composite(name, windows, attributes, implementation, expand))
+
+
+def is_packed(window: Window) -> bool:
+    """Whether its elements follow one another in row-major order, as they are."""
+    steps = [(n, stride) for n, stride in zip(window.shape, window.strides, strict=True) if n > 1]
+    expected = [n * stride for n, stride in steps[1:]] + [1]
+    return not window.conjugated and all(s == e for (_, s), e in zip(steps, expected, strict=False))
+
+
 def moved(function: Callable[..., Any], *values: Any) -> Any:
     """Applies a function of NumPy's that only moves elements, and perhaps fills in zeros."""
     if len(values) == 1:
         arrays: Sequence[Traced] = [lift(values[0])]
+        if (view := moves.view_of_large(function, arrays[0].window)) is not None:
+            return Traced(view)
     else:
         dtype = common_dtype(*values)
         arrays = [cast(value, dtype) for value in values]
@@ -428,7 +467,7 @@ def moved(function: Callable[..., Any], *values: Any) -> Any:
 def complex_of(real: Traced, imaginary: Traced) -> Traced:
     real, imaginary = moved(np.broadcast_arrays, real, imaginary)
     dtype = np.result_type(real.dtype, np.complex64)
-    result = Traced(recording().empty(dtype.name, real.shape))
-    for index, part in enumerate([real, imaginary]):
-        recording().copy(part.window, result._part(index).window)
-    return result
+    strides = tuple(2 * math.prod(real.shape[axis + 1 :]) for axis in range(real.ndim))
+    parts = tuple(Window(0, real_of(dtype.name), i, real.shape, strides, False) for i in (0, 1))
+    sources = real.window, imaginary.window
+    return Traced(recording().assemble(dtype.name, real.shape, sources, parts))

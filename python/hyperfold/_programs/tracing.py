@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import functools
 import inspect
-import re
 import traceback
 import warnings
 from collections.abc import Callable, Mapping, Sequence
@@ -19,9 +18,11 @@ from hyperfold._base import _core
 from hyperfold._base.dtypes import FLOATING, common_precision, default_compute
 from hyperfold._context.context import default_context
 from hyperfold._errors import PluginWarning
+from hyperfold._programs.graphs import build, identifier, windows_of
 from hyperfold._programs.guards import Guard, guards_for
-from hyperfold._programs.recording import Recording, Window, is_library, place_of
-from hyperfold._programs.traced import Traced, lift
+from hyperfold._programs.recording import Recording, is_library, place_of
+from hyperfold._programs.steps import Graph
+from hyperfold._programs.traced import Traced
 from hyperfold._programs.trees import Structure, flatten
 
 # An operand's dtype and core shape.
@@ -36,6 +37,9 @@ class Trace(NamedTuple):
     guards: tuple[Guard, ...]
     # Turns the program's result, or tuple of results, into the function's. None if they are alike.
     rebuild: Callable[[Any], Any] | None
+    graph: Graph
+    # What PyTorch's and JAX's readers have made of the graph.
+    derived: dict[object, Any]
 
 
 def operand_names(function: Callable[..., Any], count: int) -> list[str]:
@@ -57,18 +61,20 @@ def trace(
     _warn_if_slow()
     guards = guards_for(function, *constants.values())
     floating = [dtype for dtype, _ in forms if dtype in FLOATING] or ["float64"]
-    name = "_" * label[:1].isdigit() + re.sub(r"\W", "_", label, flags=re.ASCII)
-    record = Recording(context, name, default_compute(common_precision(floating)))
+    record = Recording(context, identifier(label), default_compute(common_precision(floating)))
     try:
         with record.activated():
             names = operand_names(function, len(forms))
-            inputs = [record.builder.input(n, *form) for n, form in zip(names, forms, strict=True)]
-            leaves, structure = flatten(
-                function(*(Traced(Window(*x)) for x in inputs), **constants)
-            )
+            inputs = tuple(record.input(n, *form) for n, form in zip(names, forms, strict=True))
+            leaves, structure = flatten(function(*map(Traced, inputs), **constants))
             if not leaves:
                 raise TypeError("it returns no array; expected arrays, or tuples of them")
-            outputs = [lift(leaf).window for leaf in leaves]
+            outputs = windows_of(leaves)
+        graph = Graph(inputs, record.steps, outputs, record.constants)
+        if record.has_drafts:
+            graph = graph.pruned()
+            program = build(label, graph, names, context)
+        else:
             program = _core.Program(record.builder, outputs, label, context, forms)
     except (TypeError, ValueError, IndexError) as error:
         _locate(error, label)
@@ -78,7 +84,8 @@ def trace(
         counters = {(id(g[0]), id(g[1])) for g in guards if _is_a_tally(g)}
         again = guards_for(function, *constants.values())
         guards = [guard for guard in again if (id(guard[0]), id(guard[1])) not in counters]
-    return Trace(program, dict(constants), tuple(guards), _rebuilder(structure, len(leaves)))
+    rebuild = _rebuilder(structure, len(leaves))
+    return Trace(program, dict(constants), tuple(guards), rebuild, graph, {})
 
 
 def _is_a_tally(guard: Guard) -> bool:

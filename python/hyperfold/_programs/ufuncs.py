@@ -21,6 +21,7 @@ from hyperfold._programs.traced import (
     cast,
     common_dtype,
     complex_of,
+    composite,
     is_weak,
     lift,
 )
@@ -65,8 +66,9 @@ def require_exact(dtype: np.dtype[Any], *numbers: Traced) -> None:
     beyond = functools.reduce(
         np.logical_or, ((abs(x) >= limit).any() for x in numbers if x.dtype != BOOL)
     )
-    recording().note_place(f" (a fused function computes with {dtype} only below {limit:.0f})")
-    recording().builder.while_loop([beyond.window], lambda state: state[0], lambda state: state, 0)
+    remark = f" (a fused function computes with {dtype} only below {limit:.0f})"
+    with recording().at(recording().place() + remark):
+        recording().loop((), (beyond.window,), lambda *_: ((), (beyond.window,)), max_steps=0)
 
 
 def where(condition: Any, x: Any, y: Any) -> Any:
@@ -131,10 +133,24 @@ def _power(x: Any, y: Any) -> Any:
             result = result * result * factor if bit == "1" else result * result
         return result
     if dtype.kind == "c":
-        power = np.exp(y * np.log(base))
-        return where(y == 0, 1, where((base == 0) & (np.real(y) > 0), 0, power))
+        return composite("power", _complex_power, base, cast(y, dtype))
     result = apply("power", x, y)
     return cast(np.rint(result), dtype) if is_exact(dtype) else result
+
+
+def _complex_power(x: Any, y: Any) -> Any:
+    return where(y == 0, 1, where((x == 0) & (y.real > 0), 0, np.exp(y * np.log(x))))
+
+
+def _whole(name: str, implementation: Callable[..., Any]) -> Callable[..., Any]:
+    """For a function whose steps have branches, and so would give a wrong derivative."""
+
+    def rule(*values: Any) -> Any:
+        dtype = common_dtype(*values)
+        inputs = (cast(x, DOUBLE if is_exact(dtype) else dtype) for x in values)
+        return composite(name, implementation, *inputs)
+
+    return rule
 
 
 def _remainder(x: Any, y: Any) -> Any:
@@ -206,7 +222,9 @@ _SAME_NAME = (
 )
 for _name in _SAME_NAME.split():
     _real = functools.partial(apply, _name)
-    RULES[getattr(np, _name)] = _by_kind(_real, _COMPLEX.get(_name, _real))
+    RULES[getattr(np, _name)] = _by_kind(
+        _real, _whole(_name, _COMPLEX[_name]) if _name in _COMPLEX else _real
+    )
 for _name in [
     "add",
     "multiply",
@@ -245,7 +263,7 @@ RULES.update(
         np.radians: lambda x: x * (math.pi / 180),
         np.rad2deg: lambda x: x * (180 / math.pi),
         np.degrees: lambda x: x * (180 / math.pi),
-        np.logaddexp: _logaddexp,
+        np.logaddexp: _whole("logaddexp", _logaddexp),
         np.fmax: lambda x, y: where(np.isnan(y) | (x >= y), x, y),
         np.fmin: lambda x, y: where(np.isnan(y) | (x <= y), x, y),
         np.greater: lambda x, y: apply("less", y, x, keeps_exact=True),
@@ -272,6 +290,6 @@ RULES.update(
         np.invert: _for_bools(_not),
         # SciPy's, by name, since it need not be installed.
         "ufunc erf": lambda x: apply("erf", x),
-        "ufunc expit": lambda x: 1 / (1 + np.exp(-x)),
+        "ufunc expit": _whole("expit", lambda x: 1 / (1 + np.exp(-x))),
     }
 )

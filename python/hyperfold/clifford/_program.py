@@ -8,6 +8,7 @@ from collections.abc import Callable, Mapping, Sequence
 from types import MappingProxyType
 from typing import Any, Self
 
+import hyperfold.clifford._derivatives  # noqa: F401 (it registers the rules)
 from hyperfold._catalogue.context_base import WithoutExtensions
 from hyperfold._plans.provided import ProvidedCall
 from hyperfold._plans.providers import (

@@ -1,4 +1,4 @@
-"""Operations that PyTorch can differentiate. Importing this package imports PyTorch."""
+"""Algebras whose plans are PyTorch modules. Importing this package imports PyTorch."""
 
 from importlib.util import find_spec as _find_spec
 
@@ -24,6 +24,7 @@ from hyperfold.clifford import (
     ResourceLimitWarning,
     TensorContract,
 )
+from hyperfold.torch import _node as _node  # An exported program needs its operator.
 from hyperfold.torch import linalg
 from hyperfold.torch._algebra import AlgebraContext, make_algebra
 from hyperfold.torch._module import PlannedModule

@@ -9,6 +9,7 @@ from typing import Any, Self
 import torch
 from torch import Tensor
 
+from hyperfold._arrays.tracking import call_for_dynamo, for_dynamo
 from hyperfold._base.pickles import Reduced, State, stored
 from hyperfold._plans.contracts import TensorContract
 from hyperfold._plans.planned import PlannedOperation
@@ -74,6 +75,13 @@ class PlannedModule(torch.nn.Module, PlannedOperation):  # type: ignore[misc]
         duplicate = memo[id(self)] = type(self)(self._program)
         vars(duplicate).update(copy.deepcopy(self._module_state(), memo))
         return duplicate
+
+
+def _forward_for_dynamo(module: PlannedModule, *operands: Tensor) -> Any:
+    return call_for_dynamo(module._program, *operands)
+
+
+for_dynamo(PlannedModule.forward, _forward_for_dynamo)
 
 
 def restore(state: State) -> PlannedModule:

@@ -12,11 +12,8 @@ from hyperfold._arrays.frameworks import has_tangent
 from hyperfold._base._core import View
 from hyperfold._errors import BackendError
 from hyperfold.clifford._boundary import ProviderBoundary, result_shape
-from hyperfold.clifford._layout import Layout
 from hyperfold.clifford._program import Program
-from hyperfold.clifford._selection import native_route
 from hyperfold.clifford._setting import Setting
-from hyperfold.torch._derivatives import FAMILIES
 
 
 class TorchProgram(Program):
@@ -24,19 +21,16 @@ class TorchProgram(Program):
 
     framework = "torch"
 
+    def __call__(self, *operands: Tensor) -> Any:
+        return self.call(operands)
+
     @staticmethod
     def placement(setting: Setting) -> tuple[torch.dtype, torch.device]:
         device = "cpu" if setting.device is None else f"cuda:{setting.device}"
         return getattr(torch, setting.dtype), torch.device(device)
 
     def _around_native(self, native: Callable[..., Any]) -> Callable[..., Any]:
-        computation, setting = self.computation, self.setting
-
-        def build(name: str, inputs: Mapping[str, Layout], attributes: Mapping[str, object]) -> Any:
-            label = f"the derivative of {computation.operation}"
-            return native_route(setting, label, name, inputs, attributes).build()
-
-        apply = FAMILIES[computation.family](computation, build, native).apply
+        computation = self.computation
         check = _Check(self)
         count = len(self.inputs)
 
@@ -46,12 +40,12 @@ class TorchProgram(Program):
                 isinstance(operands[0], Tensor) and isinstance(operands[-1], Tensor)
             ):
                 check(operands)
-            return apply(operands)
+            return native(*operands)
 
         def call_pairwise(operands: Sequence[Any]) -> Any:
             check(operands)
             result_shape(computation, [operand.shape for operand in operands])
-            return apply((operands[0].unsqueeze(-2), operands[1].unsqueeze(-3)))
+            return native(operands[0].unsqueeze(-2), operands[1].unsqueeze(-3))
 
         return self._around_call(call_pairwise if computation.pairwise else call)
 

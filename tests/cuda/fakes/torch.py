@@ -9,6 +9,10 @@ from fake_arrays import IdleMemory, LateArray, is_capturing
 
 strided = object()
 masked = SimpleNamespace(MaskedTensor=())
+_C = SimpleNamespace(
+    _functorch=SimpleNamespace(is_functorch_wrapped_tensor=lambda tensor: False),
+    _len_torch_dispatch_stack=lambda: 0,
+)
 idle = IdleMemory()
 cuda = SimpleNamespace(
     device=stand_in.Device,
@@ -39,6 +43,9 @@ class Tensor(LateArray):
         return super().__dlpack__(stream=stream, **options)
 
     def is_neg(self):
+        return False
+
+    def _is_zerotensor(self):
         return False
 
     def is_inference(self):

@@ -21,9 +21,6 @@ from support import assert_close, random, run_python
 
 EXAMPLES = Path(__file__).parents[3] / "examples"
 
-# PyTorch scripts its own forward-mode rules on first use, and warns itself about that.
-pytestmark = pytest.mark.filterwarnings("ignore:`torch.jit.script` is deprecated")
-
 
 def operands_of(plan, *batches):
     return [
@@ -113,14 +110,14 @@ def test_the_exponentials_derivative(signature, storage):
     assert gradcheck(plan, (torch.zeros_like(b[0], requires_grad=True),))
 
 
-def test_derivatives_that_are_not_offered_are_refused():
-    plan = make_algebra(3).plan_bivector_exp()
-    (b,) = operands_of(plan, ())
-    (gradient,) = torch.autograd.grad(plan(b).sum(), b, create_graph=True)
-    with pytest.raises(NotImplementedError, match="no second derivative"):
-        (gradient.sum() + b.sum()).backward()
-    with pytest.raises(NotImplementedError, match="no forward-mode derivative"):
-        torch.func.jacfwd(plan)(b)
+def test_a_large_exponential_has_only_a_first_derivative_in_reverse_mode():
+    algebra = make_algebra(12, resource_limits=hf.ResourceLimits(*[2**40] * 4))
+    plan = algebra.plan_bivector_exp(output=algebra.layout((2,)))
+    b = torch.zeros(66, requires_grad=True)
+    (gradient,) = torch.autograd.grad(plan(b).sum(), b)
+    assert (gradient == 1).all()
+    with pytest.raises(NotImplementedError, match="beyond 11 dimensions"):
+        torch.func.jvp(plan, (b,), (b,))
 
 
 def test_a_graph_is_recorded_only_when_needed():
@@ -256,8 +253,7 @@ def test_the_numpy_algebra_takes_tensors_but_never_detaches_them():
     algebra = hf.clifford.make_algebra(2)
     a = torch.from_numpy(whole_numbers((3, 4)))
     assert torch.equal(algebra.wedge(a, a, pairwise=True), make_algebra(2).wedge(a[:, None], a))
-    with pytest.raises(TypeError, match="requires grad"):
-        algebra.reverse(a.requires_grad_())
+    assert algebra.reverse(a.requires_grad_()).requires_grad
     with pytest.raises(TypeError, match="takes neither out nor copy"):
         make_algebra(2).reverse(a, out=torch.empty(3, 4))
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import numpy as np
 
-from hyperfold._arrays.frameworks import TORCH
+from hyperfold._arrays.frameworks import TORCH, refuse_tangent
 from hyperfold._arrays.labels import Labelled, Labels, labels_of, stacked
 from hyperfold._arrays.literals import MOST_AXES, SEQUENCES
 from hyperfold._arrays.operands import refuse_masked_or_sparse
@@ -22,8 +22,8 @@ def check_plain(label: str, name: str, value: object, depth: int = 0) -> Labels 
     if not isinstance(value, SEQUENCES):
         refuse_quantity(where, name, value)
         refuse_masked_or_sparse(where, name, value)
-        if TORCH.owns(value) and (fault := TORCH.forward_mode_fault(value, name)):
-            raise TypeError(f"{where} {fault}")
+        if TORCH.owns(value):
+            refuse_tangent(where, name, value)
         return labels_of(value)
     if depth == MOST_AXES:
         raise ValueError(f"{label}: its sequences are nested more than {MOST_AXES} deep")

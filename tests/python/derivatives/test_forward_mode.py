@@ -13,9 +13,6 @@ import hyperfold.torch
 from hyperfold import tasks
 from support import random
 
-# PyTorch's forward mode warns about its own imports.
-pytestmark = pytest.mark.filterwarnings("ignore:`torch.jit.script` is deprecated")
-
 ALGEBRA = hf.torch.make_algebra(1, 1, dtype="float64")
 X = torch.from_numpy(random((2, 2)) / 2 + 2 * np.eye(2))
 FUNCTIONS = {
@@ -78,12 +75,6 @@ def test_each_level_may_move_another_operand(function):
     torch.testing.assert_close(jvp(inner, (a,), (step,))[1], expected, rtol=1e-6, atol=1e-8)
 
 
-@pytest.mark.parametrize("name", ["matmul", "solve", "product"])
-def test_a_trace_that_would_miss_the_kernels_is_refused(name):
-    with pytest.raises(TypeError, match=r"torch\.func\.linearize.* use torch\.func\.jvp"):
-        torch.func.linearize(FUNCTIONS[name], X)
-
-
 class Delegating:
     identity = "delegating"
 
@@ -109,27 +100,28 @@ PLAIN = {
     "provider": lambda x: CONTEXT.plan(
         hf.inv, X, registry=hf.ExecutorRegistry([Delegating(torch.detach)])
     )(x),
-    "factoring": hf.lu_factor,
+    "factoring": lambda x: hf.lu_factor(x).factors,
     "factor": lambda x: hf.lu_factor(X).solve(x),
     "algebra": lambda x: hf.clifford.make_algebra(1, dtype="float64").wedge(X, x),
     "pairwise": lambda x: hf.clifford.make_algebra(1, dtype="float64").wedge(X, x, pairwise=True),
 }
 
 
+REFUSED = {"in a list", "out", "provider"}
+
+
 @pytest.mark.parametrize("name", PLAIN)
-def test_the_plain_functions_refuse_a_dual_tensor(name):
+def test_a_dual_tensor_keeps_its_tangent_or_is_refused(name):
+    direction = X.cos()
     with forward_ad.dual_level():
-        dual = forward_ad.make_dual(X.clone(), torch.ones_like(X))
-        with pytest.raises(TypeError, match=r"is a dual tensor.*hyperfold\.torch.*\.detach\(\)"):
-            PLAIN[name](dual)
-        PLAIN[name](dual.detach())
-        torch.testing.assert_close(hf.matmul(X, X), X @ X)
-
-
-@pytest.mark.parametrize("transform", [jacfwd, vmap])
-def test_the_plain_functions_refuse_a_transform(transform):
-    with pytest.raises(TypeError, match=r"^sqrt: x is .* use hyperfold\.torch"):
-        transform(hf.sqrt)(X)
+        dual = forward_ad.make_dual(X.clone(), direction)
+        if name in REFUSED:
+            with pytest.raises(TypeError, match=r"is a dual tensor.*\.detach\(\)"):
+                PLAIN[name](dual)
+            PLAIN[name](dual.detach())
+            return
+        tangent = forward_ad.unpack_dual(PLAIN[name](dual)).tangent
+    torch.testing.assert_close(tangent, (differences(PLAIN[name], X) * direction).sum((-2, -1)))
 
 
 def test_a_provider_must_keep_the_tangent():

@@ -1,0 +1,1 @@
+"""Derivatives, as transformations of the graphs of programs."""
