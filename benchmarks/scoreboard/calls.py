@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from scoreboard import algebra, derivatives, examples, records
+from scoreboard import algebra, compiled, derivatives, examples, records
 from scoreboard.programs import calls as programs
 from scoreboard.rows import Row, Shape
 
@@ -131,6 +131,9 @@ def prepare(library: str, row: Row) -> tuple[Callable[..., Any], list[Any]] | No
         return algebra.prepare(library, row)
     if not row.shapes:
         return examples.prepare(library, row.function)
+    if library in ("eigen", "mkl"):
+        inputs = inputs_of(row)
+        return getattr(compiled, f"by_{library}")(row.function, inputs), inputs
     if (function := _function(library, row)) is None:
         return None
     if row.dtype == "bfloat16" and library != "hyperfold":

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import itertools
 import math
+import platform
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 
@@ -24,7 +25,7 @@ class Row:
     transposed: int | None = None
     #: Ours is a retained "plan", a PyTorch "module" or a fused "program". With "record" it is
     #: a check in the function's record, whose stack and order are the shape. With "gradient" it
-    #: is forward and backward together. Otherwise it is the direct call.
+    #: is forward and backward together. Otherwise it is the direct call, or names a row's one peer.
     form: str = ""
     #: The p, q and r of a Clifford algebra.
     signature: tuple[int, ...] = ()
@@ -70,6 +71,11 @@ def _square(functions: Iterable[str], sizes: Iterable[int], *batch: int) -> Iter
         side = (*batch, n, 1) if batch else (n,)
         second = {"matmul": [matrix], "sandwich": [matrix], "solve": [side]}.get(function, [])
         yield Row(function, dtype, (matrix, *second))
+
+
+def _tiny_stacks(peer: str) -> tuple[Row, ...]:
+    rows = _square(["matmul", "solve", "cholesky"], (2, 3, 4), STACK)
+    return tuple(replace(row, form=peer) for row in rows if row.dtype == "float64")
 
 
 def _products() -> Iterator[Row]:
@@ -307,6 +313,9 @@ GROUPS = (
         for title, target, floor, rows in (*_GROUPS, *_RECORD_GROUPS)
     ),
     *_GRADIENT_GROUPS,
+    Group("Reference: Eigen loops", None, 0, _tiny_stacks("eigen"), ("eigen",)),
+    *[Group("Reference: MKL compact", None, 0, _tiny_stacks("mkl"), ("mkl",))]
+    * (platform.machine() == "x86_64"),
     Group("Awkward matrices", None, 0, tuple(_awkward())),
     Group("Plans over direct calls", None, 1, tuple(_plans()), ()),
     Group("Clifford: one product, NumPy", 5, 5, _one_product("plan"), _ALGEBRAS),

@@ -55,7 +55,7 @@ def describe(library: str) -> str:
     import numpy
     import threadpoolctl
 
-    blas = threadpoolctl.threadpool_info()[0]
+    blas = threadpoolctl.ThreadpoolController().select(user_api="blas").info()[0]
     return (
         f"{numpy.__version__} ({blas['internal_api']} {blas['version']}, "
         f"{blas.get('architecture')} kernels, {blas['num_threads']} threads)"
@@ -64,6 +64,7 @@ def describe(library: str) -> str:
 
 def main(library: str) -> None:
     warnings.filterwarnings("ignore", "An ill-conditioned matrix|logm result")  # SciPy's
+    warnings.filterwarnings("ignore", ".*torch.jit.script", FutureWarning)
     print(json.dumps(describe(library)), flush=True)
     for line in sys.stdin:
         (function, dtype, shapes, transposed, form, signature, kind), budget = json.loads(line)

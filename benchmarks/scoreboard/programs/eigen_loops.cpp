@@ -20,12 +20,40 @@ void for_each(long count, const Body& body) {
   }
 }
 
+/// Runs `body<N>(item)` over a stack whose order N is from 2 to 4.
+template <class Body>
+void for_order(long count, int order, const Body& body) {
+  const auto loop = [&]<int N>() {
+    for_each(count, [&](long i) { body.template operator()<N>(i); });
+  };
+  order == 2   ? loop.template operator()<2>()
+  : order == 3 ? loop.template operator()<3>()
+               : loop.template operator()<4>();
+}
+
 constexpr double mu = 80;
 constexpr double lambda = 120;
 
 }  // namespace
 
 extern "C" {
+
+void matmul_stack(long count, int order, void** a) {
+  for_order(count, order, [&]<int N>(long i) {
+    item<N, N>(a[2], i).noalias() = item<N, N>(a[0], i) * item<N, N>(a[1], i);
+  });
+}
+
+void solve_stack(long count, int order, void** a) {
+  for_order(count, order, [&]<int N>(long i) {
+    item<N>(a[2], i) = item<N, N>(a[0], i).partialPivLu().solve(item<N>(a[1], i));
+  });
+}
+
+void cholesky_stack(long count, int order, void** a) {
+  for_order(count, order,
+            [&]<int N>(long i) { item<N, N>(a[2], i) = item<N, N>(a[0], i).llt().matrixL(); });
+}
 
 void kalman(long count, void** a) {
   const Matrix<4, 4> motion = item<4, 4>(a[6], 0);
