@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.25)
-project(Hyperfold VERSION 0.1.0 LANGUAGES C CXX)
+project(Hyperfold VERSION 0.2.0 LANGUAGES C CXX)
 
 option(HYPERFOLD_BUILD_HOST "Build the host and the CPU plug-ins; OFF leaves only the CUDA plug-in" ON)
 option(HYPERFOLD_BUILD_PYTHON "Build the Python bindings" OFF)
@@ -10,14 +10,19 @@ option(HYPERFOLD_ENABLE_CUDA "Build the CUDA plug-in (needs CUDA Toolkit 13)" ${
 option(HYPERFOLD_WARNINGS_AS_ERRORS "Stop at the first compiler warning" OFF)
 set(HYPERFOLD_SANITIZERS "" CACHE STRING "The value of -fsanitize=, such as address,undefined")
 
-if(NOT CMAKE_BUILD_TYPE)
-  set(CMAKE_BUILD_TYPE Release CACHE STRING "" FORCE)
+if(PROJECT_IS_TOP_LEVEL)
+  set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+  if(NOT CMAKE_BUILD_TYPE)
+    set(CMAKE_BUILD_TYPE Release CACHE STRING "" FORCE)
+  endif()
+else()
+  # The build type is the parent's to choose. If it has chosen none, only our targets are optimised.
+  add_compile_options("$<$<CONFIG:>:-O3;-DNDEBUG>")
 endif()
 set(CMAKE_C_STANDARD 11)
 set(CMAKE_CXX_STANDARD 23)
 set(CMAKE_CXX_EXTENSIONS OFF)
 set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
-set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 set(CMAKE_COMPILE_WARNING_AS_ERROR ${HYPERFOLD_WARNINGS_AS_ERRORS})
 list(APPEND CMAKE_MODULE_PATH "${PROJECT_SOURCE_DIR}/cmake")
 
@@ -50,6 +55,10 @@ if(NOT HYPERFOLD_BUILD_HOST)
 endif()
 add_subdirectory(kernel-host)
 add_subdirectory(plugins-builtin)
+if(NOT PROJECT_IS_TOP_LEVEL)
+  # A parent may build only what its program links, and nothing links a plug-in.
+  add_dependencies(hyperfold-host hyperfold-plugins)
+endif()
 if(HYPERFOLD_BUILD_PYTHON)
   add_subdirectory(python)
 endif()
@@ -71,4 +80,6 @@ install(FILES
   "${PROJECT_BINARY_DIR}/HyperfoldConfig.cmake"
   "${PROJECT_BINARY_DIR}/HyperfoldConfigVersion.cmake"
   DESTINATION ${HYPERFOLD_CMAKE_DESTINATION})
+configure_file(cmake/hyperfold.pc.in hyperfold.pc @ONLY)
+install(FILES "${PROJECT_BINARY_DIR}/hyperfold.pc" DESTINATION lib/pkgconfig)
 install(FILES manifests/schema.json DESTINATION share/hyperfold RENAME manifest-schema.json)

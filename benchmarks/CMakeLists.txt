@@ -1,5 +1,5 @@
 find_package(benchmark REQUIRED)
-add_executable(hyperfold-benchmarks native/dispatch.cpp native/kernels.cpp)
+add_executable(hyperfold-benchmarks native/dispatch.cpp native/kernels.cpp native/typed.cpp)
 target_link_libraries(hyperfold-benchmarks PRIVATE Hyperfold::host benchmark::benchmark_main)
 add_dependencies(hyperfold-benchmarks hyperfold-plugins)
 

@@ -4,7 +4,7 @@ set_target_properties(hyperfold-sdk PROPERTIES EXPORT_NAME sdk)
 target_include_directories(hyperfold-sdk INTERFACE
   $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/include>
   $<INSTALL_INTERFACE:include>)
-target_compile_features(hyperfold-sdk INTERFACE c_std_11 cxx_std_20)
+target_compile_features(hyperfold-sdk INTERFACE cxx_std_20)
 
 include(cmake/HyperfoldPlugin.cmake)
 

@@ -23,9 +23,6 @@ set(HYPERFOLD_INSTRUCTION_SETS "avx2;avx512;neon" CACHE STRING
 # a subfolder as above, and further SOURCES.
 function(hyperfold_add_simd family)
   cmake_parse_arguments(PARSE_ARGV 1 arg "" "" SOURCES)
-  set(avx2 -mavx2 -mfma -mf16c)
-  set(avx512 ${avx2} -mavx512f -mavx512bw -mavx512dq -mavx512vl)
-  set(neon "")
   set(variants "")
   if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
     set(variants avx2 avx512)
@@ -38,8 +35,7 @@ function(hyperfold_add_simd family)
     endif()
     hyperfold_add_builtin(${family}-${variant} ${arg_UNPARSED_ARGUMENTS})
     target_sources(${family}-${variant} PRIVATE ${arg_SOURCES})
-    target_compile_options(${family}-${variant} PRIVATE
-      ${${variant}} -ffp-contract=fast -fno-math-errno)
+    target_compile_options(${family}-${variant} PRIVATE -ffp-contract=fast -fno-math-errno)
   endforeach()
 endfunction()
 

@@ -49,7 +49,15 @@ hyperfold_add_tests(integration
   kernel-host/submit
   kernel-host/topology
   plugins-builtin/clifford
-  plugins-builtin/kernels)
+  plugins-builtin/kernels
+  plugins-builtin/linalg)
+find_package(Eigen3 QUIET)
+if(Eigen3_FOUND)
+  hyperfold_add_tests(integration plugins-builtin/eigen)
+  target_link_libraries(integration-tests PRIVATE Eigen3::Eigen)
+else()
+  message(STATUS "eigen.hpp is not tested: install libeigen3-dev for that")
+endif()
 hyperfold_add_tests(cuda kernel-host/device_operands)
 if(HYPERFOLD_ENABLE_CUDA)
   add_subdirectory(cuda/stand-ins)

@@ -41,7 +41,7 @@ def one_blas_thread() -> set[str]:
     """Runs on a worker, and says which kernels its NumPy and SciPy picked."""
     import scipy.linalg  # noqa: F401 (its BLAS must be loaded to be limited)
 
-    threadpoolctl.threadpool_limits(1)
+    threadpoolctl.threadpool_limits(1, "blas")
     return {
         each["architecture"] for each in threadpoolctl.threadpool_info() if "architecture" in each
     }

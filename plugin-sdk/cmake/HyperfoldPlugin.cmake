@@ -14,12 +14,28 @@ function(_hyperfold_manifest_words result json key)
   set(${result} "${words}" PARENT_SCOPE)
 endfunction()
 
+# Sets `result` to the compiler's flags for those of a manifest's CPU features that this
+# architecture has.
+function(_hyperfold_feature_flags result json)
+  _hyperfold_manifest_words(words "${json}" cpu_features)
+  separate_arguments(flags UNIX_COMMAND "${words}")
+  if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
+    list(REMOVE_ITEM flags neon sve)
+    list(TRANSFORM flags PREPEND -m)
+  elseif("sve" IN_LIST flags)
+    set(flags -march=armv8.2-a+sve)
+  else()
+    set(flags "")
+  endif()
+  set(${result} "${flags}" PARENT_SCOPE)
+endfunction()
+
 # hyperfold_add_plugin(<target> MANIFEST <file> SOURCES <file>...
 #                      [OUTPUT_DIRECTORY <directory>] [DESTINATION <directory>])
 #
-# Builds the library that the manifest names, with the manifest's identity compiled in and only the
-# entry function exported. Both files go to OUTPUT_DIRECTORY (by default the current binary
-# directory), and are installed to DESTINATION if that is given.
+# Builds the library that the manifest names, for the manifest's CPU features, with its identity
+# compiled in and only the entry function exported. Both files go to OUTPUT_DIRECTORY (by default the
+# current binary directory), and are installed to DESTINATION if that is given.
 function(hyperfold_add_plugin target)
   cmake_parse_arguments(PARSE_ARGV 1 arg "" "MANIFEST;OUTPUT_DIRECTORY;DESTINATION" "SOURCES")
   if(NOT arg_MANIFEST OR NOT arg_SOURCES OR arg_UNPARSED_ARGUMENTS)
@@ -47,6 +63,8 @@ function(hyperfold_add_plugin target)
     string(TOUPPER ${key} macro)
     target_compile_definitions(${target} PRIVATE "HF_PLUGIN_${macro}=\"${words}\"")
   endforeach()
+  _hyperfold_feature_flags(flags "${json}")
+  target_compile_options(${target} PRIVATE "$<$<COMPILE_LANGUAGE:C,CXX>:${flags}>")
   set_target_properties(${target} PROPERTIES
     PREFIX ""
     SUFFIX ""

@@ -60,7 +60,7 @@ struct TruncateSpectrum {
 
 template <class T>
 struct SelectDominant {
-  static void run(const Call&, Eigen<const T> eig, T& value, Vector<T> vector) {
+  static void run(const Call&, EigenSystem<const T> eig, T& value, Vector<T> vector) {
     using R = Real<T>;
     const Index n = eig.values.size;
     // Halved, so that no magnitude overflows.

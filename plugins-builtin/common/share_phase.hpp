@@ -32,7 +32,8 @@ struct SharePhase {
         slope += ratio(k) * std::cos(angle) / own.real();
       }
       const double missing = wanted - others - angle;
-      if (step == 63 || !(missing > 4 * epsilon<double> && slope > 0)) {
+      const bool can_advance = missing > 4 * epsilon<double> && slope > 0;
+      if (step == 63 || !can_advance) {
         break;
       }
       angle += missing / slope;

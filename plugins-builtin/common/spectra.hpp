@@ -147,7 +147,7 @@ struct Eigvalsh : Decomposition<Solvers, T, 1> {
 
 template <class Solvers, class T>
 struct Eig : Decomposition<Solvers, T, 13> {
-  static void run(const Call& call, Matrix<const T> a, Eigen<Complex<T>> out) {
+  static void run(const Call& call, Matrix<const T> a, EigenSystem<Complex<T>> out) {
     decompose_general<Solvers, T>(call, a, out.values, &out.vectors);
   }
 };

@@ -182,7 +182,8 @@ class TriangularFunction {
   static constexpr double reach = 0.11;
 
   static Z root_of(Z x) {
-    if (const double size = abs1(x); !(size > 1e-150 && size < 1e150)) {
+    const double size = abs1(x);
+    if (const bool is_ordinary = size > 1e-150 && size < 1e150; !is_ordinary) {
       return std::sqrt(x);
     }
     const double big = std::sqrt((std::sqrt(abs2(x)) + std::abs(x.real())) / 2);

@@ -277,7 +277,8 @@ void add_least_squares(Registry& registry) {
            .attributes = {rcond, integer_attribute("original_rows")},
            .infer = infer_lstsq,
            .shape_hint =
-               "expected as many rows in b as in a (for a stack of vectors pass b[..., None])",
+               "expected as many rows in b as in a (for a stack of vectors give b a last axis of "
+               "length 1)",
            .requirements = {finite},
            .note = "The solution of least norm. Singular values up to rcond times the largest "
                    "count as zero; a negative "

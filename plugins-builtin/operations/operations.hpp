@@ -46,7 +46,8 @@ inline constexpr hf_operand real_result = output("out", HF_SCALAR, nullptr, HF_R
 inline constexpr hf_operand verdict = output("out", HF_SCALAR, nullptr, HF_RULE_BOOL);
 inline constexpr hf_operand right_side = input("b", HF_MATRIX, "n,r?");
 inline constexpr hf_operand solution = output("out", HF_MATRIX, "n,r?");
-inline constexpr const char* right_side_hint = "for a stack of vectors pass b[..., None]";
+inline constexpr const char* right_side_hint =
+    "for a stack of vectors give b a last axis of length 1";
 
 /// An `infer` callback for contracts whose first attribute is `trans`.
 inline void check_trans(hf_view*, const hf_value* attributes) {

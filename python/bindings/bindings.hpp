@@ -56,6 +56,8 @@ struct BoundContext {
   /// How many times a signal has cancelled this context's submissions. Null before any submission.
   std::shared_ptr<std::atomic<Index>> interruptions{};
 
+  /// Another thread may replace it, so hold a reference to it before releasing the GIL.
+  static py::handle default_object();
   /// `context` is a Context, or None for the default one.
   static BoundContext& of(PyObject* context);
 

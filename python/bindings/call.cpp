@@ -44,6 +44,8 @@ class PythonCall {
  public:
   explicit PythonCall(const Arguments& arguments)
       : arguments_(arguments),
+        context_(py::reinterpret_borrow<py::object>(
+            arguments.context == Py_None ? BoundContext::default_object() : arguments.context)),
         bound_(arguments.bound != nullptr ? *arguments.bound : BoundContext::of(arguments.context)),
         operation_(arguments.operation != nullptr ? &bound_.resolve(*arguments.operation)
                    : arguments.program != nullptr ? arguments.program
@@ -91,6 +93,19 @@ class PythonCall {
       result = with_scalars(std::move(result));
     }
     return outputs_.size() > 1 && arguments_.result_type != Py_None ? named(result) : result;
+  }
+
+  /// Throws the error again. If it is to be a BackendError, that gets the operands' device.
+  [[noreturn, gnu::noinline]] void raise(const Error& error) const {
+    const auto on_device = std::ranges::find(inputs_, DataLocation::CudaDevice, &Tensor::location);
+    if (on_device == inputs_.end() ||
+        (error.kind() != ErrorKind::NoKernel && error.kind() != ErrorKind::Backend)) {
+      throw;
+    }
+    set_python_error(std::current_exception(), arguments_.label);
+    const py::error_already_set raised;
+    raised.value().attr("device") = on_device->device;
+    throw py::error_already_set(raised);
   }
 
  private:
@@ -547,6 +562,7 @@ class PythonCall {
   };
 
   const Arguments& arguments_;
+  py::object context_;
   BoundContext& bound_;
   const detail::OperationEntry* operation_;
   detail::Request request_;
@@ -583,7 +599,12 @@ void stop_if_rehearsing(const BoundContext& bound, Dispatch& dispatch) {
 PyObject* call(const Arguments& arguments) {
   return or_python_error(arguments.label, [&] {
     try {
-      return PythonCall(arguments).perform().release().ptr();
+      PythonCall call(arguments);
+      try {
+        return call.perform().release().ptr();
+      } catch (const Error& error) {
+        call.raise(error);
+      }
     } catch (const Error& error) {
       // A function whose operation is missing lacks a plug-in; it was not given a wrong key.
       if (error.kind() == ErrorKind::UnknownOperation) {

@@ -117,6 +117,15 @@ Submitted submit(py::handle self, const std::string& operation, const py::list& 
           inputs + outputs};
 }
 
+// Guarded by the GIL. The reference is never dropped at exit, when daemon threads may be calling.
+PyObject* current_default = nullptr;
+BoundContext* bound_default = nullptr;
+
+void set_default(const py::object& context) {
+  bound_default = &BoundContext::of(context.ptr());
+  Py_XDECREF(std::exchange(current_default, context.inc_ref().ptr()));
+}
+
 using Self = py::detail::value_and_holder&;
 constexpr py::detail::is_new_style_constructor constructor;
 
@@ -139,14 +148,20 @@ const OperationName& OperationName::intern(const std::string& text) {
   return found->second;
 }
 
-BoundContext& BoundContext::of(PyObject* context) {
-  static BoundContext* default_context = nullptr;
-  if (context == Py_None) [[likely]] {
-    if (default_context == nullptr) [[unlikely]] {
-      default_context =
-          from_package("_context.context", "default_context")().release().cast<BoundContext*>();
+py::handle BoundContext::default_object() {
+  if (current_default == nullptr) [[unlikely]] {
+    const py::object first = from_package("_context.context", "standard_context")();
+    if (current_default == nullptr) {
+      set_default(first);
     }
-    return *default_context;
+  }
+  return current_default;
+}
+
+BoundContext& BoundContext::of(PyObject* context) {
+  if (context == Py_None) [[likely]] {
+    default_object();
+    return *bound_default;
   }
   // pybind11's own caster looks the type up by name each time, which costs a quarter of a call.
   static const py::detail::type_info* const type = py::detail::get_type_info(typeid(BoundContext));
@@ -201,6 +216,8 @@ void bind_contexts(py::module_& module) {
       .def("wait_quietly", &Submitted::wait_quietly)
       .def("wait", &Submitted::wait);
 
+  module.def("default_context", BoundContext::default_object);
+  module.def("set_default_context", set_default);
   module.def("trace_clock", [] { return Index{detail::Clock::now().time_since_epoch().count()}; });
 
   // Each method gets its context from `of`, since pybind11 would pass one whose __init__ never ran.

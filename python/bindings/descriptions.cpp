@@ -84,6 +84,11 @@ py::dict to_dict(const OperationDescription& description) {
   };
   return py::dict(
       "operands"_a = each(description.operands, operand),
+      "dtype_rules"_a =
+          each(description.operands, std::mem_fn(&OperationOperandDescription::dtype_rule)),
+      "optional_axes"_a =
+          each(description.operands, std::mem_fn(&OperationOperandDescription::optional_axes)),
+      "widens_halves"_a = description.widens_halves,
       "attributes"_a = each(description.attributes, attribute),
       "provenance"_a = provenance(description.provenance), "internal"_a = description.internal,
       "implementations"_a = each(description.implementations, implementation),

@@ -14,8 +14,13 @@
 namespace hyperfold::python {
 namespace {
 
+/// The package's own functions leave out their namespace and version.
+std::string in_full(const std::string& name) {
+  return name.contains('@') ? name : "hyperfold." + name;
+}
+
 const OperationName* operation_named(py::handle name) {
-  return name.is_none() ? nullptr : &OperationName::intern("hyperfold." + name.cast<std::string>());
+  return name.is_none() ? nullptr : &OperationName::intern(in_full(name.cast<std::string>()));
 }
 
 bool read_integer(PyObject* object, Index& value) {
@@ -53,6 +58,7 @@ Function::Function(py::handle record)
     : label_(record.attr("name").cast<std::string>()),
       body_(record.attr("body")),
       result_type_(record.attr("result")),
+      context_(record.attr("context")),
       check_positions_(record.attr("check_positions")),
       operation_(operation_named(record.attr("operation"))),
       for_fewer_axes_(operation_named(record.attr("for_fewer_axes"))),
@@ -156,6 +162,7 @@ Arguments Function::arguments_for(PyObject* const* operands, BoundContext* bound
           .operation = operation_,
           .for_fewer_axes = for_fewer_axes_,
           .inputs = {operands, operand_count_},
+          .context = context_.ptr(),
           .result_type = result_type_.ptr(),
           .bound = bound};
 }
@@ -187,7 +194,9 @@ PyObject* Function::call_operation(const Values& values, BoundContext* bound) co
     if (parameter.role == Role::Axis) {
       axis = value;
     } else if (parameter.role == Role::Common) {
-      arguments.*parameter.common = value;
+      if (value != Py_None || parameter.common != &Arguments::context) {
+        arguments.*parameter.common = value;
+      }
     } else if (parameter.role == Role::KeepDims && PyBool_Check(value)) {
       keepdims = value == Py_True;
     } else if (parameter.role == Role::Adjoint && PyBool_Check(value) && read_operands()) {
@@ -275,7 +284,8 @@ void destroy(PyObject* object) {
 }
 
 PyObject* represent(PyObject* object) {
-  return PyUnicode_FromFormat("<function hyperfold.%s>", function_of(object).label().c_str());
+  return or_python_error(
+      "", [&] { return py::repr(py::handle(object).attr("_record")).release().ptr(); });
 }
 
 /// Being a descriptor is also what makes `help` and `inspect` treat it as a function.
@@ -289,9 +299,9 @@ PyObject* get_signature(PyObject* object, void*) {
       "", [&] { return py::handle(object).attr("_record").attr("signature")().release().ptr(); });
 }
 
-/// Pickles by name, as functions do.
 PyObject* reduce(PyObject* object, PyObject*) {
-  return PyObject_GetAttrString(object, "__qualname__");
+  return or_python_error(
+      "", [&] { return py::handle(object).attr("_record").attr("stored")().release().ptr(); });
 }
 
 }  // namespace

@@ -13,7 +13,7 @@ class Function {
  public:
   /// A call's arguments, borrowed, by their parameters' positions.
   struct Values {
-    static constexpr std::size_t capacity = 16;
+    static constexpr std::size_t capacity = 31;
     /// A bit for each parameter that has a value. The other items are uninitialised.
     unsigned given = 0;
     std::array<PyObject*, capacity> items;
@@ -79,6 +79,8 @@ class Function {
   std::string label_;
   py::object body_;
   py::object result_type_;
+  /// The context of calls that name none; None for the default one.
+  py::object context_;
   py::object check_positions_;
   const OperationName* operation_;
   const OperationName* for_fewer_axes_;

@@ -8,7 +8,8 @@
 namespace hyperfold::python {
 namespace {
 
-py::object python_error(const Error& error, const py::str& message) {
+py::object python_error(const Error& error, std::string_view label) {
+  const py::str message = to_str(concat(label, label.empty() ? "" : ": ", error.what()));
   const auto built_in = [&](PyObject* type) { return py::handle(type)(message); };
   const auto refusal = [&](const char* type) {
     const auto* over_budget = dynamic_cast<const detail::OverBudget*>(&error);
@@ -27,7 +28,13 @@ py::object python_error(const Error& error, const py::str& message) {
       return from_package("_errors", "LinAlgError")(
           message, to_tuple(error.index()),
           error.pivot() < 0 ? py::object(py::none()) : py::int_(error.pivot()));
-    default: return refusal("BackendError");
+    default: {
+      py::object instance = refusal("BackendError");
+      instance.attr("reason") =
+          error.kind() == ErrorKind::NoKernel ? "unsupported" : "backend_failure";
+      instance.attr("operation") = to_str(label);
+      return instance;
+    }
   }
 }
 
@@ -41,8 +48,7 @@ void set_python_error(const std::exception_ptr& exception, std::string_view labe
     try {
       std::rethrow_exception(exception);
     } catch (const Error& error) {
-      const py::object instance =
-          python_error(error, to_str(concat(label, label.empty() ? "" : ": ", error.what())));
+      const py::object instance = python_error(error, label);
       py::set_error(py::type::handle_of(instance), instance);
     }
   } catch (py::error_already_set& error) {
@@ -68,6 +74,8 @@ PYBIND11_MODULE(_core, module) {
   module.attr("VERSION") = hyperfold::version();
   module.attr("ABI_VERSION") = py::make_tuple(HF_ABI_MAJOR, HF_ABI_MINOR);
   module.def("cpu_features", hyperfold::cpu_features);
+  module.def("thread_limit", hyperfold::thread_limit);
+  module.def("set_thread_limit", hyperfold::set_thread_limit);
   module.def("numa_available", hyperfold::numa_available);
   module.def("parse_operation", [](std::string_view text) {
     const hyperfold::OperationId id(text);

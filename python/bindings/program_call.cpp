@@ -108,7 +108,9 @@ PyObject* call_first_fit(PyObject*, PyObject* const* values, Py_ssize_t) {
       return Py_NewRef(Py_NotImplemented);
     }
     const auto constants = sort_keywords(values[2], arguments);
-    arguments.bound = &BoundContext::of(arguments.context);
+    const auto context = py::reinterpret_borrow<py::object>(
+        arguments.context == Py_None ? BoundContext::default_object() : arguments.context);
+    arguments.bound = &BoundContext::of(context.ptr());
     for (const py::handle trace : py::reinterpret_borrow<py::tuple>(values[0])) {
       const auto field = [&](int index) {
         return py::handle(PyTuple_GET_ITEM(trace.ptr(), index));

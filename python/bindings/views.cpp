@@ -178,13 +178,13 @@ void bind_views(py::module_& module) {
            })
       .def("converted",
            [](const View& self, std::string_view dtype, const py::object& context) {
-             View copy = packed_copy(BoundContext::of(context.ptr()).context, self.tensor,
+             View copy = packed_copy(Context(BoundContext::of(context.ptr()).context), self.tensor,
                                      dtype_named(dtype));
              copy.framework = self.framework;
              return copy;
            })
       .def("copy_to", [](const View& self, const View& target, const py::object& context) {
-        convert(BoundContext::of(context.ptr()).context, self.tensor, target.tensor);
+        convert(Context(BoundContext::of(context.ptr()).context), self.tensor, target.tensor);
       });
 }
 

@@ -19,6 +19,7 @@ from hyperfold._base._core import VERSION as _VERSION
 from hyperfold._base.dtypes import complex32 as complex32
 from hyperfold._base.pickles import _restore as _restore
 from hyperfold._base.public import publish as _publish
+from hyperfold._context import threadpools as _threadpools
 from hyperfold._context.context import *
 from hyperfold._context.installation import *
 from hyperfold._errors import *
@@ -39,9 +40,11 @@ from hyperfold._functions.spectra import *
 from hyperfold._functions.standard import *
 
 __version__: str = _VERSION
+_threadpools.register_when_imported()
 
 if _TYPE_CHECKING:
     from hyperfold import clifford as clifford
+    from hyperfold import derivatives as derivatives
     from hyperfold import tasks as tasks
     from hyperfold._lazy import *
 else:
@@ -54,7 +57,7 @@ else:
     }
 
     def __getattr__(name: str) -> object:
-        if name in ("clifford", "tasks"):
+        if name in ("clifford", "derivatives", "tasks"):
             return _import_module(f"hyperfold.{name}")
         # Import `_lazy` on first use: it takes longer than all the rest of the package's import.
         if name in _MODULES:
@@ -70,4 +73,4 @@ else:
 
     def __dir__() -> list[str]:
         __getattr__("__all__")
-        return sorted({*globals(), "clifford", "tasks"})
+        return sorted({*globals(), "clifford", "derivatives", "tasks"})

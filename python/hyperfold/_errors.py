@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from typing import Any
+
 import numpy as np
 
 __all__ = [
@@ -23,7 +25,23 @@ class HyperfoldError(Exception):
 
 
 class BackendError(HyperfoldError, RuntimeError):
-    """No kernel, device or placement can serve the call, or a backend failed."""
+    """No kernel, device or placement can serve the call, or a backend failed.
+
+    Attributes:
+        operation: The name of the function or operation that was called, or "".
+        reason: "unsupported" if no kernel serves the call, and otherwise "backend_failure".
+        device: The CUDA device of the call's operands, or None.
+    """
+
+    def __init__(
+        self,
+        *arguments: object,
+        operation: str = "",
+        reason: str = "backend_failure",
+        device: int | None = None,
+    ) -> None:
+        super().__init__(*arguments)
+        self.operation, self.reason, self.device = operation, reason, device
 
 
 class NoMatchingKernel(BackendError, ValueError):
@@ -65,3 +83,9 @@ class ResourceLimitWarning(RuntimeWarning):
 
 class Explained(BaseException):
     """Ends a dry run with its explanation. It is a BaseException, to pass `except Exception`."""
+
+
+class NeedsContext(BackendError):
+    """A traced function calls an operation that its own context lacks, and `context` has."""
+
+    context: Any = None

@@ -23,7 +23,7 @@ from trial import Trial  # noqa: E402
 def rehearse(runtime, bundle, stand_ins, tmp_path):
     """`prelude` runs first in every stage that imports the fake frameworks."""
 
-    other = tmp_path / "hyperfold_runtime-0.1.0-cp399-cp399-linux_x86_64.whl"
+    other = tmp_path / "hyperfold_runtime-0.2.0-cp399-cp399-linux_x86_64.whl"
     other.touch()
 
     def run(*arguments, prelude="", **environment):

@@ -23,7 +23,7 @@ if SIMULATED:
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=20)
 settings.load_profile("seeded")
-threadpoolctl.threadpool_limits(1)
+threadpoolctl.threadpool_limits(1, "blas")
 
 
 @pytest.fixture(params=["float32", "float64", "complex64", "complex128"], scope="session")

@@ -1,5 +1,6 @@
 // The C++ API on the stand-ins' three devices.
 #include <control.h>
+#include <cuda_runtime_api.h>
 
 #include "platform/platform.hpp"
 #include "support.hpp"
@@ -132,4 +133,41 @@ TEST_CASE_FIXTURE(Tidy, "a pool keeps no more idle memory than its limit") {
   }
   CHECK(stand_in_count("bytes") > 0);
   CHECK(stand_in_count("bytes") <= 3 << 20);
+}
+
+TEST_CASE_FIXTURE(Tidy, "an executor is a context with its scope and scheduling") {
+  using Scope = BackendExecutor::ExecutionScope;
+  const BackendExecutor executor(
+      Scope::cuda_devices({0, 1, 1}), {.host_memory_by_device = {{1, {903}}}},
+      GpuSchedulingOptions{GpuScheduling::Preferred, 1, CrossDevicePolicy::StagedHostCopy});
+  CHECK(executor.gpu_placement(1).numa_node == 903);
+  const OnDevice x(executor, 0, counting(2));
+  CHECK(executor.explain(executor.operation("hyperfold.sqrt"), {x.tensor}).cuda_device == 1);
+  check_error(ErrorKind::Value, "preferred_device is 2", [] {
+    BackendExecutor(Scope::cuda_device(0), {}, GpuSchedulingOptions{.preferred_device = 2});
+  });
+  CudaContext::Options options;
+  options.host_memory.gpu_local_numa_node = 901;
+  CHECK(CudaContext(2, options).gpu_placement(2).numa_node == 901);
+}
+
+TEST_CASE_FIXTURE(Tidy, "a typed CUDA kernel gets the stream and device addresses") {
+  using X = CudaDenseRealVectorArg<float, OperandRole::Input0, OperandAccess::Read>;
+  using Last = CudaScalarArg<float, OperandRole::Output, OperandAccess::Write>;
+  ContextBuilder builder;
+  builder.extension("app")
+      .register_operation({"app.last",
+                           {{OperandRole::Input0, OperandAccess::Read, OperandKind::Vector},
+                            {OperandRole::Output, OperandAccess::Write, OperandKind::Scalar}}})
+      .register_cuda_kernel<X, Last>("app.last", [](void* stream, X::View x, Last::View last) {
+        CHECK(cudaMemcpyAsync(last, x.data() + x.size() - 1, sizeof(float),
+                              cudaMemcpyDeviceToDevice,
+                              static_cast<cudaStream_t>(stream)) == cudaSuccess);
+      });
+  const Context context = std::move(builder).build();
+  const OnDevice x(context, 1, counting(6));
+  const OnDevice y(context, 1, counting(2));
+  context.execute("app.last", {Tensor(x.tensor.data, DType::Float32, {2, 3}).on_device(1)},
+                  {y.tensor});
+  CHECK(y.values() == std::vector<float>{2, 5});
 }

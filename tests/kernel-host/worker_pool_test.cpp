@@ -3,6 +3,8 @@
 #include <latch>
 #include <thread>
 
+#include <set>
+
 #include "support.hpp"
 
 using detail::WorkerPool;
@@ -47,4 +49,25 @@ TEST_CASE("nested jobs and rival callers run inline") {
   }
   callers.clear();
   CHECK(total == 4 * 200 * 15);
+}
+
+TEST_CASE("a thread limit holds back workers that have already started") {
+  detail::WorkerPool pool(4);
+  pool.start();
+  const auto threads_used = [&] {
+    std::vector<std::thread::id> ids(64);
+    pool.run(64, [&](Index task) {
+      ids[task] = std::this_thread::get_id();
+      std::this_thread::sleep_for(std::chrono::microseconds(200));
+    });
+    return std::set(ids.begin(), ids.end()).size();
+  };
+  set_thread_limit(2);
+  threads_used();  // A worker that is just waking may still join this job.
+  CHECK(pool.threads() == 2);
+  CHECK(threads_used() <= 2);
+  set_thread_limit(0);
+  while (threads_used() < 3) {
+  }
+  check_error(ErrorKind::Value, "limit is -1", [] { set_thread_limit(-1); });
 }

@@ -15,6 +15,8 @@ hyperfold_add_plugin(sample-sized MANIFEST sample.json SOURCES sized.c
   OUTPUT_DIRECTORY "${test_plugin_directory}/sized")
 hyperfold_add_plugin(sample-throwing MANIFEST sample.json SOURCES throwing.cpp
   OUTPUT_DIRECTORY "${test_plugin_directory}/throwing")
+hyperfold_add_plugin(sample-vendor MANIFEST sample.json SOURCES vendor.cpp
+  OUTPUT_DIRECTORY "${test_plugin_directory}/vendor")
 add_library(test-allocators OBJECT ../support/failing_allocator.c ../support/guarded_allocator.c)
 
 # The same for each release's frozen plug-in, which sees only that release's header.

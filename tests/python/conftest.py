@@ -9,7 +9,7 @@ settings.register_profile("seeded", derandomize=True, deadline=None, database=No
 settings.load_profile("seeded")
 
 # The references are small, and their idle threads would spin on the cores that ours need.
-threadpoolctl.threadpool_limits(1)
+threadpoolctl.threadpool_limits(1, "blas")
 
 
 @pytest.fixture(params=BACKENDS, scope="session")

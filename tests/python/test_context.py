@@ -194,11 +194,11 @@ assert all(len(cpus) == (1 if sys.argv[1] == "strict" else len(mask)) for cpus i
 def test_calls_without_a_context_share_one_that_is_made_on_first_use():
     script = """
 import hyperfold as hf
-assert not hf._context.context._default
+assert not hf._context.context._standard
 hf.add(1, 2)
-with hf._context.context._default[None].trace() as trace:
+with hf._context.context._standard[None].trace() as trace:
     hf.add(1, 2)
-print(len(trace.events), hf.default_context() is hf._context.context._default[None])
+print(len(trace.events), hf.default_context() is hf._context.context._standard[None])
 """
     assert run_python("-c", script).stdout == "1 True\n"
 

@@ -155,6 +155,13 @@ class Context {
     execute(operation(id), inputs, outputs, options);
   }
 
+  /// Like `execute`, for a caller that allocates: `provide` is told what the outputs must be, and
+  /// returns views that last for the call. This checks the inputs once, where `infer` and then
+  /// `execute` would check them twice.
+  void execute_into(Operation operation, Tensors inputs,
+                    const std::function<Tensors(std::span<const OutputDescription>)>& provide,
+                    const CallOptions& options = {}) const;
+
   /// Checks the call and chooses its kernel now. It then runs on another thread or, for device
   /// operands, is enqueued; a kernel that can fail still waits to read its status. A context's
   /// submissions run in order. The operands' memory must be left alone until the execution is done.
@@ -185,6 +192,13 @@ class Context {
  private:
   std::shared_ptr<const detail::ContextState> state_;
 };
+
+/// A context with default options, which is made on first use and never destroyed.
+const Context& default_context();
+
+/// Caps the threads of every context's calls, from their next call on. 0 lifts the cap.
+void set_thread_limit(Index threads);
+Index thread_limit();
 
 std::string_view version();
 

@@ -3,6 +3,7 @@
 
 #include <hyperfold/operation_id.hpp>
 #include <hyperfold/types.hpp>
+#include <iosfwd>
 #include <optional>
 #include <string>
 #include <variant>
@@ -126,6 +127,10 @@ struct OperationOperandDescription {
   std::string name;
   /// Core axes; 2 for an LU or eigen operand.
   int rank;
+  /// One of the HF_RULE_*.
+  std::uint32_t dtype_rule = HF_RULE_ANY;
+  /// A bit for each core axis that may be left out.
+  unsigned optional_axes = 0;
 };
 
 struct AttributeDescription {
@@ -165,6 +170,11 @@ struct OperationDescription {
   std::optional<OperationNumerics> numerics;
   /// See HF_INTERNAL.
   bool internal = false;
+  /// See HF_WIDEN_HALVES.
+  bool widens_halves = false;
 };
+
+/// A line for each operand, attribute and kernel.
+std::ostream& operator<<(std::ostream& stream, const OperationDescription& description);
 
 }  // namespace hyperfold

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <hyperfold/types.hpp>
+#include <iosfwd>
 #include <string>
 #include <vector>
 
@@ -38,5 +39,8 @@ struct Explanation {
   /// For a program, a line for each step, which says how the kernel runs it.
   std::vector<std::string> steps;
 };
+
+/// A line for each fact, with the nested calls indented.
+std::ostream& operator<<(std::ostream& stream, const Explanation& explanation);
 
 }  // namespace hyperfold

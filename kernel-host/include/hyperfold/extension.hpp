@@ -33,6 +33,8 @@ struct Argument {
   static View get(const hf_view& view) {
     if constexpr (std::is_same_v<Parameter, Shown>) {
       return sdk::OperandTraits<Parameter>::get(&view, 0);
+    } else if constexpr (std::is_pointer_v<Shown>) {
+      return static_cast<Shown>(view.data);
     } else {
       const Parameter vector = sdk::OperandTraits<Parameter>::get(&view, 0);
       return View(vector.data, vector.size);
@@ -63,6 +65,21 @@ template <class Part, OperandRole Role, OperandAccess Access,
           MatrixLayout Layout = MatrixLayout::RowMajor>
 using CpuDenseComplexMatrixArg = CpuDenseRealMatrixArg<std::complex<Part>, Role, Access, Layout>;
 
+/// For CUDA kernels, whose views hold device addresses. A scalar's View is a pointer.
+template <class T, OperandRole Role, OperandAccess Access>
+using CudaScalarArg =
+    detail::Argument<detail::Accessed<T, Access>&, Role, Access, detail::Accessed<T, Access>*>;
+template <class T, OperandRole Role, OperandAccess Access>
+using CudaDenseRealVectorArg = CpuDenseRealVectorArg<T, Role, Access>;
+template <class Part, OperandRole Role, OperandAccess Access>
+using CudaDenseComplexVectorArg = CpuDenseComplexVectorArg<Part, Role, Access>;
+template <class T, OperandRole Role, OperandAccess Access,
+          MatrixLayout Layout = MatrixLayout::RowMajor>
+using CudaDenseRealMatrixArg = CpuDenseRealMatrixArg<T, Role, Access, Layout>;
+template <class Part, OperandRole Role, OperandAccess Access,
+          MatrixLayout Layout = MatrixLayout::RowMajor>
+using CudaDenseComplexMatrixArg = CpuDenseComplexMatrixArg<Part, Role, Access, Layout>;
+
 struct OperandSpec {
   OperandRole role;
   OperandAccess access;
@@ -90,11 +107,32 @@ class ExtensionRegistrar {
   template <class... Arguments, class Callback>
   ExtensionRegistrar& register_cpu_kernel(const OperationId& id, BackendKind backend,
                                           Callback callback) {
+    if (backend == BackendKind::Cuda) {
+      throw Error(ErrorKind::Value, "a CPU kernel's backend must be CpuScalar or CpuSimd");
+    }
+    return register_callback<Arguments...>(
+        id, backend, [callback = std::move(callback)](void*, typename Arguments::View... views) {
+          callback(views...);
+        });
+  }
+
+  /// The same for device operands. `callback` takes the stream, as a `void*`, before the views. It
+  /// enqueues one item's work there, with the device current, and returns without waiting.
+  template <class... Arguments, class Callback>
+  ExtensionRegistrar& register_cuda_kernel(const OperationId& id, Callback callback) {
+    return register_callback<Arguments...>(id, BackendKind::Cuda, std::move(callback));
+  }
+
+ private:
+  template <class... Arguments, class Callback>
+  ExtensionRegistrar& register_callback(const OperationId& id, BackendKind backend,
+                                        Callback callback) {
     const auto run = [](const hf_call* call) {
       return sdk::guard(call->error, [call] {
         try {
           [call]<std::size_t... I>(std::index_sequence<I...>) {
-            (*static_cast<const Callback*>(call->data))(Arguments::get(call->views[I])...);
+            (*static_cast<const Callback*>(call->data))(call->stream,
+                                                        Arguments::get(call->views[I])...);
           }(std::index_sequence_for<Arguments...>{});
         } catch (const Error& error) {
           throw sdk::Failure(
@@ -107,7 +145,6 @@ class ExtensionRegistrar {
                            std::make_shared<Callback>(std::move(callback)));
   }
 
- private:
   ExtensionRegistrar& register_kernel(const OperationId& id, BackendKind backend,
                                       const std::vector<OperandRole>& roles,
                                       const std::vector<hf_format>& formats,

@@ -9,12 +9,29 @@
 
 namespace hyperfold {
 
+namespace detail {
+inline std::size_t bytes_for(const Shape& shape, Index element_size) {
+  Index bytes = element_size;
+  for (const Index extent : shape) {
+    if (extent < 0) {
+      throw Error(ErrorKind::Value,
+                  "an array's extent is " + std::to_string(extent) + "; expected 0 or more");
+    }
+    if (__builtin_mul_overflow(bytes, extent, &bytes)) {
+      throw std::bad_alloc();
+    }
+  }
+  return bytes;
+}
+}  // namespace detail
+
 /// Packed and row-major, with any number of axes.
 template <class T>
 class HostArray : public HostBuffer {
  public:
   explicit HostArray(const Shape& shape, HostMemoryOptions options = {})
-      : HostBuffer(bytes_for(shape), options), tensor_(static_cast<T*>(memory()), shape) {
+      : HostBuffer(detail::bytes_for(shape, sizeof(T)), options),
+        tensor_(static_cast<T*>(memory()), shape) {
     tensor_.numa_node = effective_numa_id();
   }
 
@@ -37,20 +54,6 @@ class HostArray : public HostBuffer {
   operator Tensor() const { return tensor(); }
 
  private:
-  static std::size_t bytes_for(const Shape& shape) {
-    Index bytes = sizeof(T);
-    for (const Index extent : shape) {
-      if (extent < 0) {
-        throw Error(ErrorKind::Value,
-                    "an array's extent is " + std::to_string(extent) + "; expected 0 or more");
-      }
-      if (__builtin_mul_overflow(bytes, extent, &bytes)) {
-        throw std::bad_alloc();
-      }
-    }
-    return bytes;
-  }
-
   Tensor tensor_;
 };
 

@@ -7,6 +7,7 @@
 #include <hyperfold/description.hpp>
 #include <hyperfold/error.hpp>
 #include <hyperfold/execution.hpp>
+#include <hyperfold/executor.hpp>
 #include <hyperfold/explanation.hpp>
 #include <hyperfold/extension.hpp>
 #include <hyperfold/host_arrays.hpp>

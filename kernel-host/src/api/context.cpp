@@ -32,6 +32,21 @@ auto with_dispatch(const Context& context, Operation operation, Tensors inputs,
 
 std::string_view version() { return HYPERFOLD_VERSION; }
 
+const Context& default_context() {
+  // Other threads may still be calling while the process exits.
+  static const Context& context = *new Context();
+  return context;
+}
+
+void set_thread_limit(Index threads) {
+  if (threads < 0) {
+    detail::fail(ErrorKind::Value, "the thread limit is ", threads, "; expected 0 (none) or more");
+  }
+  detail::process_thread_limit = threads;
+}
+
+Index thread_limit() { return detail::process_thread_limit; }
+
 Context::Context(ContextOptions options) : Context(ContextBuilder(std::move(options)).build()) {}
 
 Operation Context::operation(const OperationId& id) const {
@@ -40,8 +55,12 @@ Operation Context::operation(const OperationId& id) const {
   }
   std::vector<std::string> known;
   std::ranges::transform(operations(), std::back_inserter(known), &OperationId::canonical);
-  detail::fail(ErrorKind::UnknownOperation, "no loaded plug-in declares the operation ",
-               id.canonical(), detail::suggestion(id.canonical(), known));
+  detail::fail(
+      ErrorKind::UnknownOperation, "no loaded plug-in declares the operation ", id.canonical(),
+      detail::suggestion(id.canonical(), known),
+      std::ranges::all_of(plugins(), &std::string::empty, &PluginRecord::folder)
+          ? "; no bundled plug-ins were found in " + state_->options.plugin_directory.string()
+          : "");
 }
 
 std::vector<OperationId> Context::operations() const {
@@ -75,6 +94,16 @@ std::vector<OutputDescription> Context::infer(Operation operation, Tensors input
                                        const CallOptions& options) const {
   with_dispatch(*this, operation, inputs, options, true, [&](Dispatch& dispatch) {
     dispatch.bind(outputs);
+    dispatch.run_polling(options.interrupted);
+  });
+}
+
+[[gnu::flatten]] void Context::execute_into(
+    Operation operation, Tensors inputs,
+    const std::function<Tensors(std::span<const OutputDescription>)>& provide,
+    const CallOptions& options) const {
+  with_dispatch(*this, operation, inputs, options, true, [&](Dispatch& dispatch) {
+    dispatch.bind(provide(dispatch.outputs()));
     dispatch.run_polling(options.interrupted);
   });
 }

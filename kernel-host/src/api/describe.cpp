@@ -169,11 +169,13 @@ OperationDescription Context::describe(const OperationId& id) const {
   OperationDescription description{
       id, {}, {}, provenance_of(*contract.owner), {}, numerics_of(contract)};
   description.internal = (contract.declared.flags & HF_INTERNAL) != 0;
+  description.widens_halves = (contract.declared.flags & HF_WIDEN_HALVES) != 0;
   for (const detail::OperandContract& operand : contract.operands) {
-    description.operands.push_back(
-        {contract.role_of(description.operands.size()), OperandAccess{operand.access},
-         OperandKind{operand.kind}, operand.name,
-         operand.view_count > 1 ? 2 : contract.views[operand.first_view].rank});
+    const detail::ViewContract& view = contract.views[operand.first_view];
+    description.operands.push_back({contract.role_of(description.operands.size()),
+                                    OperandAccess{operand.access}, OperandKind{operand.kind},
+                                    operand.name, operand.view_count > 1 ? 2 : view.rank,
+                                    view.dtype_rule, view.optional_axes});
   }
   std::ranges::transform(contract.attributes, std::back_inserter(description.attributes),
                          describe_attribute);

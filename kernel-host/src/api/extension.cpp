@@ -62,9 +62,6 @@ ExtensionRegistrar& ExtensionRegistrar::register_kernel(const OperationId& id, B
     if (contract == nullptr) {
       fail(ErrorKind::Value, "it has not registered the operation ", id.canonical());
     }
-    if (backend == BackendKind::Cuda) {
-      fail(ErrorKind::Value, "a CPU kernel's backend must be CpuScalar or CpuSimd");
-    }
     for (std::size_t index = 0; index < roles.size(); ++index) {
       check_role(*contract, index, roles[index]);
     }

@@ -57,6 +57,9 @@ void Catalogue::index_operations() {
     }
   }
   std::ranges::sort(operations_, {}, id_of);
+  for (std::size_t index = 0; index < operations_.size(); ++index) {
+    by_name_.emplace(operations_[index].contract->id.name(), index);
+  }
   for (const auto& plugin : plugins_) {
     for (const Kernel& kernel : plugin->kernels) {
       std::ranges::lower_bound(operations_, kernel.contract->id, {}, id_of)
@@ -77,8 +80,13 @@ void Catalogue::index_converters() {
 }
 
 const OperationEntry* Catalogue::find(const OperationId& id) const {
-  const auto found = std::ranges::lower_bound(operations_, id, {}, id_of);
-  return found != operations_.end() && id_of(*found) == id ? &*found : nullptr;
+  const auto first = by_name_.find(id.name());
+  if (first == by_name_.end()) {
+    return nullptr;
+  }
+  const auto rest = std::span(operations_).subspan(first->second);
+  const auto found = std::ranges::find(rest, id, id_of);
+  return found != rest.end() ? &*found : nullptr;
 }
 
 const Plugin* Catalogue::device_plugin() const {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <array>
+#include <unordered_map>
 #include <vector>
 
 #include "catalogue/plugin.hpp"
@@ -49,6 +50,8 @@ class Catalogue {
 
   Plugins plugins_;
   std::vector<OperationEntry> operations_;
+  /// Each name's first version. A typed C++ call in a context of its own looks here every time.
+  std::unordered_map<std::string_view, std::size_t> by_name_;
   std::array<std::array<std::vector<const Converter*>, dtype_count>, dtype_count> converters_;
 };
 

@@ -73,7 +73,8 @@ bool search(const Region& a, const Region& b, int& budget) {
     for (Index k = std::max(1 - step.extent, (a.first - second.end()) / step.bytes); k <= most;
          ++k) {
       second.first = b.first + k * step.bytes;
-      if (--budget < 0 || search(first, second, budget)) {
+      --budget;
+      if (budget < 0 || search(first, second, budget)) {
         return true;
       }
     }

@@ -16,7 +16,7 @@ template <class Word>
 bool spell(const Contract& contract, const Request& request, const Scope& scope, const Word& word) {
   // A plan's own call always has the plan's options.
   if (request.declaration != nullptr) {
-    return word(-static_cast<Index>(scope.choices->serial));
+    return word(-static_cast<Index>(scope.choices->serial)) && word(scope.threads);
   }
   if (!word(request.compute_dtype) || !word(scope.threads) || !word(request.batch_total) ||
       !word(scope.choices == nullptr ? 0 : static_cast<Index>(scope.choices->serial)) ||

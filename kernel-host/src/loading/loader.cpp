@@ -155,6 +155,9 @@ void Loader::load_bundle(const fs::path& directory,
 
   records_.insert(records_.end(), left_out.begin(), left_out.end());
   for (const std::string& name : names.value_or(std::vector<std::string>{})) {
+    if (records_.empty()) {
+      reject("cannot load \"", name, "\": no bundled plug-ins were found in ", directory.string());
+    }
     check_selected(name, records_);
   }
 }

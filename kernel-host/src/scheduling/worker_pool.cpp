@@ -42,6 +42,8 @@ bool spin_until(const Ready& ready, std::chrono::microseconds limit) {
 
 }  // namespace
 
+std::atomic<Index> process_thread_limit{0};
+
 Index default_thread_count() {
   for (const char* name : {"HYPERFOLD_NUM_THREADS", "OMP_NUM_THREADS"}) {
     // OpenMP allows a list, whose first entry is the outermost level.
@@ -64,6 +66,7 @@ class WorkerPool::Crew {
 
   ~Crew() {
     stopping_ = true;
+    admit(max_threads);
     wake();
     for (std::thread& worker : workers_) {
       worker.join();
@@ -86,8 +89,9 @@ class WorkerPool::Crew {
       const std::lock_guard lock(hiring_);
       hire(wanted);
     }
+    admit(threads);
     job_ = job;
-    share_count_ = job.order == Order::Stretches ? std::min(hired_ + 1, job.count) : 0;
+    share_count_ = job.order == Order::Stretches ? std::min({hired_ + 1, threads, job.count}) : 0;
     for (Index share = 0; share < share_count_; ++share) {
       shares_[share].next.store(share_start(share), std::memory_order_relaxed);
     }
@@ -126,6 +130,13 @@ class WorkerPool::Crew {
     }
   }
 
+  void admit(Index threads) {
+    if (admitted_.load(std::memory_order_relaxed) != threads) [[unlikely]] {
+      admitted_ = static_cast<int>(threads);
+      admitted_.notify_all();
+    }
+  }
+
   void wake() {
     const std::lock_guard lock(mutex_);
     alarm_.notify_all();
@@ -134,6 +145,10 @@ class WorkerPool::Crew {
   void serve(Index place) {
     const auto wanted = [this] { return unclaimed_ > 0 || stopping_; };
     while (!stopping_) {
+      if (const int admitted = admitted_; place >= admitted) [[unlikely]] {
+        admitted_.wait(admitted);
+        continue;
+      }
       work(place);
       if (!spin_until(wanted, spin_time)) {
         std::unique_lock lock(mutex_);
@@ -186,6 +201,8 @@ class WorkerPool::Crew {
   Index share_count_ = 0;
   std::vector<Share> shares_;
   std::atomic<bool> stopping_{false};
+  /// The latest job's thread count. Workers beyond it sleep until it changes.
+  std::atomic<int> admitted_{max_threads};
   alignas(cache_line) std::atomic<Index> unfinished_{0};
   alignas(cache_line) std::atomic<bool> busy_{false};
   std::atomic<int> sleepers_{0};
@@ -221,7 +238,8 @@ WorkerPool::Crew& WorkerPool::crew() {
 }
 
 void WorkerPool::run_job(const Job& job, const std::function<void()>& meanwhile) {
-  if (threads_ > 1 && job.count > 1 && crew().try_run(job, threads_, meanwhile)) {
+  if (const Index allowed = threads();
+      allowed > 1 && job.count > 1 && crew().try_run(job, allowed, meanwhile)) {
     return;
   }
   for (Index index = 0; index < job.count; ++index) {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <atomic>
 #include <functional>
 #include <hyperfold/placement.hpp>
@@ -12,6 +13,9 @@ inline constexpr Index max_threads = 1024;
 /// The thread count for cpu_threads = 0, from the current environment and CPU limits.
 Index default_thread_count();
 
+/// See set_thread_limit.
+extern std::atomic<Index> process_thread_limit;
+
 /// Workers that start on first use, spin briefly after a job, and then sleep. After a fork, the
 /// child starts workers of its own.
 class WorkerPool {
@@ -23,7 +27,10 @@ class WorkerPool {
   WorkerPool& operator=(const WorkerPool&) = delete;
   ~WorkerPool();
 
-  Index threads() const { return threads_; }
+  Index threads() const {
+    const Index limit = process_thread_limit.load(std::memory_order_relaxed);
+    return limit == 0 ? threads_ : std::min(limit, threads_);
+  }
 
   /// Starts all the workers, and returns each one's requested placement and whether it was pinned.
   std::vector<WorkerPlacement> start();

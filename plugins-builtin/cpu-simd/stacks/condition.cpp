@@ -104,7 +104,7 @@ struct CholeskyUpdate : SquareKernel<T, 2> {
         const P s = x(k, 0) / (downdate ? old : pivot);
         l(k, k) = P(pivot);
         for (Index i = k + 1; i < n; ++i) {
-          const P before = l(i, k);
+          const P before = lanes::in_registers(l(i, k));
           l(i, k) = downdate ? minus_product(before, conjugated(s), x(i, 0)) / c
                              : plus_product(before * c, conjugated(s), x(i, 0));
           x(i, 0) = minus_product(x(i, 0) * c, s, downdate ? l(i, k) : before);

@@ -131,7 +131,7 @@ void eig(const Call& call, bool with_vectors) {
 
 template <class T>
 struct Eig : General<T, 10> {
-  static void run(const Call& call, Batch<Conjugable<T>>, Batch<Eigen<Complex<T>>>) {
+  static void run(const Call& call, Batch<Conjugable<T>>, Batch<EigenSystem<Complex<T>>>) {
     eig<T>(call, true);
   }
 };

@@ -40,6 +40,7 @@ FORMATS = {
     "factor": Format(1, "_functions.factor", "restore"),
     "function plan": Format(1, "_plans.functions", "restore"),
     "fused function": Format(1, "_programs.fused", "restore"),
+    "operation function": Format(1, "_context.functions", "restore"),
     "Python kernel plan": Format(1, "_plans.python_kernels", "restore"),
     "record": Format(1, "_base.pickles", "_restore_record"),
     "structured operand": Format(1, "_arrays.structured", "restore"),

@@ -36,7 +36,9 @@ class OperationIndex:
         self._running: set[weakref.ref[Execution]] = set()
 
     def find(self, context: _core.Context, operation: str | OperationId) -> Operation:
-        known = self._by_text.get(operation) if isinstance(operation, str) else None
+        known = None
+        if isinstance(operation, str):
+            known = self._by_text.get(operation if "@" in operation else f"{operation}@1")
         wanted = known or OperationId.parse(operation)
         if wanted not in self._operations:
             close = difflib.get_close_matches(wanted.canonical, self._by_text, n=1, cutoff=0.8)

@@ -13,7 +13,7 @@ from hyperfold._base.types import Inferred
 from hyperfold._catalogue import attributes
 from hyperfold._catalogue.identifiers import OperationId
 from hyperfold._catalogue.native_description import from_native
-from hyperfold._catalogue.role_call import RoleCall
+from hyperfold._catalogue.role_call import STRUCTURED, RoleCall, written
 from hyperfold._errors import BackendError, Explained
 
 
@@ -22,7 +22,27 @@ class NativeOperation:
 
     def __init__(self, context: _core.Context, operation: OperationId) -> None:
         self._id = operation.canonical
-        self.description = from_native(operation, context._describe(self._id))
+        self.contract = context._describe(self._id)
+        self.description = from_native(operation, self.contract)
+        self._roles = [operand.role for operand in self.description.operands]
+        self._input_count = sum(not role.is_output for role in self._roles)
+        self._has_parts = any(each.kind in STRUCTURED for each in self.description.operands)
+
+    def execute_plainly(
+        self, context: _core.Context, bindings: Any, given: Mapping[str, object] | None
+    ) -> Any:
+        """Runs a call whose operands are ordinary arrays. For any other it is NotImplemented."""
+        if self._has_parts or type(bindings) is not dict or len(bindings) != len(self._roles):
+            return NotImplemented
+        arrays, count = list(map(bindings.get, self._roles)), self._input_count
+        views = _core.View.of_plain_arrays(dict(enumerate(arrays)))
+        if views is None or any(view.read_only for view in views[count:]):
+            return NotImplemented
+        label, declared = self.description.id.name, self.description.attributes
+        values = {} if given is None else attributes.resolve(label, declared, given)
+        common = {"out": tuple(views[count:]), "context": context}
+        _core.call(label, self._id, tuple(views[:count]), values, common, None)
+        return written(tuple(arrays[count:]))
 
     def execute(self, context: _core.Context, call: RoleCall) -> None:
         inputs, out = tuple(call.flat_views(outputs=False)), tuple(call.flat_views(outputs=True))

@@ -100,6 +100,9 @@ class PythonOperation:
 
         return run
 
+    def execute_plainly(self, *_: object) -> Any:
+        return NotImplemented
+
     def execute(self, context: _core.Context, call: RoleCall) -> None:
         self.prepare(context, call)()
 
@@ -164,7 +167,10 @@ class PythonOperation:
             reasons = [f"{_name(k)} ({k.backend}): {_mismatch(k, call)}" for k in kernels]
             raise NoMatchingKernel(
                 f"{call.label}: no kernel matches exactly, and Python kernels get no adaptation; "
-                + ("; ".join(reasons) or "none is registered")
+                + ("; ".join(reasons) or "none is registered"),
+                operation=call.label,
+                reason="unsupported",
+                device=next(iter(call.devices), None),
             )
         return min(matches, key=lambda kernel: _distance(kernel, call))
 

@@ -20,7 +20,7 @@ from hyperfold._catalogue import attributes
 from hyperfold._catalogue.description import OperationDescription
 from hyperfold._catalogue.identifiers import OperandRole
 
-_STRUCTURED = {OperandKind.LU: LUOperand, OperandKind.EIGEN: EigenOperand}
+STRUCTURED = {OperandKind.LU: LUOperand, OperandKind.EIGEN: EigenOperand}
 
 
 @dataclass(frozen=True, slots=True)
@@ -47,9 +47,13 @@ class RoleCall:
 
     def result(self) -> Any:
         """The caller's output objects, after they have been written."""
-        outputs = tuple(value for role, value in self.objects.items() if role.is_output)
-        TORCH.mark_written(outputs)
-        return outputs[0] if len(outputs) == 1 else outputs
+        return written(tuple(value for role, value in self.objects.items() if role.is_output))
+
+
+def written(outputs: tuple[Any, ...]) -> Any:
+    """What `execute` returns. It tells PyTorch that the outputs have changed."""
+    TORCH.mark_written(outputs)
+    return outputs[0] if len(outputs) == 1 else outputs
 
 
 def bind(
@@ -73,7 +77,7 @@ def bind(
     chosen: dict[OperandRole, object] = {
         role: value.compute_dtype
         for role, value in objects.items()
-        if kinds[role] in _STRUCTURED
+        if kinds[role] in STRUCTURED
         and value.compute_dtype != numpy_dtype(default_compute(views[role][0].dtype))
     }
     if compute_dtypes is not None:
@@ -114,7 +118,7 @@ def _views(
     parts: dict[OperandRole, dict[str, Any]] = {}
     for role, value in objects.items():
         kind = kinds[role]
-        wanted = None if kind is None else _STRUCTURED.get(kind)
+        wanted = None if kind is None else STRUCTURED.get(kind)
         if not isinstance(value, wanted) if wanted else isinstance(value, LUOperand | EigenOperand):
             raise TypeError(
                 f"{label}: {role.name} is a {type(value).__name__}; "

@@ -217,6 +217,11 @@ class OperationSpec(StoredByFields):
             raise ValueError(f"{self.operation} has no output {role!r}")
         return self.outputs[role.output_index].access is OperandAccess.READ_WRITE
 
+    @property
+    def id(self) -> OperationId:
+        """The same as `operation`."""
+        return self.operation
+
 
 @public
 @dataclass(frozen=True, slots=True, init=False)
@@ -260,3 +265,8 @@ class KernelSpec(StoredByFields):
                 (complexity.work, complexity.auxiliary_space),
                 {operand.role: RANKS[operand.kind] for operand in self.operands},
             )
+
+    @property
+    def id(self) -> OperationId:
+        """The same as `operation`."""
+        return self.operation

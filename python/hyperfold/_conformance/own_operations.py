@@ -8,13 +8,12 @@ import numpy as np
 
 import hyperfold as hf
 from hyperfold._base.dtypes import INDEXING, name_of, numpy_dtype, real_of
+from hyperfold._conformance.guard_pages import Operands, overrun
 from hyperfold._conformance.on_device import on_device
 from hyperfold._conformance.samples import LAYOUTS, Array, Samples, can_sample, in_layout
 
 _RANKS = {None: 1, hf.OperandKind.SCALAR: 0, hf.OperandKind.VECTOR: 1, hf.OperandKind.MATRIX: 2}
 _BATCH = 3
-
-Operands = dict[hf.OperandRole, Array]
 
 
 def trials(
@@ -73,6 +72,9 @@ def _faults(
         execute(description.id, bound)
         return bound
 
+    if device is None and (fault := overrun(description.id, operands, context)):
+        yield fault
+        return  # In this process it would corrupt the heap.
     try:
         first = run(operands, context)
     except (ValueError, TypeError, hf.LinAlgError):

@@ -19,6 +19,8 @@ from hyperfold._context.options import to_native
 from hyperfold._errors import Explained, PluginWarning
 
 if TYPE_CHECKING:
+    from contextlib import AbstractContextManager
+
     import numpy as np
 
     from hyperfold._base.types import DType
@@ -33,7 +35,7 @@ if TYPE_CHECKING:
     from hyperfold._plans.planned import PlannedOperation
     from hyperfold._plans.providers import ExecutorRegistry
 
-__all__ = ["Context", "ContextBuilder", "default_context"]
+__all__ = ["Context", "ContextBuilder", "default_context", "set_default_context"]
 
 Placement = Literal["disabled", "auto", "strict"]
 T = TypeVar("T")
@@ -239,6 +241,20 @@ class Context(ReadOnly, ContextBase):
         """
         return self._index.find(self, operation).infer(self, inputs, attributes)
 
+    def function(self, operation: str | OperationId) -> Callable[..., Any]:
+        """Any operation as a function, which runs in this context unless it is given another.
+
+        It takes the inputs by position, the attributes by keyword, and `out`, `copy`, `context`,
+        `errors` and `compute_dtype`. It returns the output, or a tuple if there are several. `out`
+        is needed if the contract does not decide the outputs, as for a Python kernel's operation.
+
+        Raises:
+            KeyError: The context has no such operation.
+        """
+        from hyperfold._context.functions import function_for
+
+        return function_for(self, self._index.find(self, operation))
+
     def execute(
         self,
         operation: str | OperationId,
@@ -255,6 +271,11 @@ class Context(ReadOnly, ContextBase):
             compute_dtypes: The dtype of the arithmetic, for roles whose default will not do.
             attributes: Values for any of the contract's attributes.
         """
+        found = self._index.find(self, operation)
+        if compute_dtypes is None:
+            result = found.execute_plainly(self, bindings, attributes)
+            if result is not NotImplemented:
+                return result
         found, call = self._index.bind(self, operation, bindings, compute_dtypes, attributes)
         found.execute(self, call)
         return call.result()
@@ -352,7 +373,7 @@ class Context(ReadOnly, ContextBase):
         return self._stored(extensions=True)
 
     def _stored(self, extensions: bool) -> Reduced:
-        if self is _default.get(None):
+        if self is _standard.get(None):
             return stored("context", token=None)
         declaration = self._declaration(extensions)
         for plugin in declaration["plugins"]:
@@ -407,19 +428,47 @@ class _Rehearsal(Context):
     submit = execute
 
 
-_default: dict[None, Context] = {}
+_standard: dict[None, Context] = {}
+
+
+def standard_context() -> Context:
+    """The context with default options, which is the default one until another is set."""
+    # Threads may race to make one, and setdefault picks the winner. A lock would be unsafe: a
+    # forked child could inherit it while it is held.
+    return _standard.get(None) or _standard.setdefault(None, Context())
 
 
 def default_context() -> Context:
     """The context of calls that name none, created on first use."""
-    # Threads may race to make one, and setdefault picks the winner. A lock would be unsafe: a
-    # forked child could inherit it while it is held.
-    return _default.get(None) or _default.setdefault(None, Context())
+    return _core.default_context()  # type: ignore[no-any-return]
+
+
+class _Replacement:
+    def __init__(self, context: Context) -> None:
+        self._context, self._before = context, default_context()
+        _core.set_default_context(context)
+
+    def __enter__(self) -> Context:
+        return self._context
+
+    def __exit__(self, *_: object) -> None:
+        _core.set_default_context(self._before)
+
+
+def set_default_context(context: Context | None) -> AbstractContextManager[Context]:
+    """Makes `context` the default one in every thread. None brings back the original.
+
+    In a `with` statement, the end of the block restores the default that this one replaced. Plans,
+    algebras and task runtimes keep the context that they were made with.
+    """
+    if not isinstance(context, Context | None):
+        raise TypeError(f"set_default_context: context is {context!r}; expected a Context or None")
+    return _Replacement(context or standard_context())
 
 
 def bundled() -> list[dict[str, Any]]:
     """The installed plug-ins that this machine can load."""
-    records = default_context()._plugins()
+    records = standard_context()._plugins()
     return [
         record for record in records if not (record["missing_cpu_features"] or record["broken"])
     ]

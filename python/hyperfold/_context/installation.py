@@ -4,7 +4,7 @@ import os
 from typing import Any
 
 from hyperfold._base import _core
-from hyperfold._context.context import default_context
+from hyperfold._context.context import standard_context
 
 __all__ = ["available_backends", "build_info", "get_cmake_dir", "get_include"]
 
@@ -26,13 +26,13 @@ def get_cmake_dir() -> str:
 
 def available_backends() -> tuple[str, ...]:
     """The kinds of device that this installation has kernels for. See also `cuda.is_available`."""
-    has_cuda = any(p.id == "cuda" and p.loaded for p in default_context().plugins())
+    has_cuda = any(p.id == "cuda" and p.loaded for p in standard_context().plugins())
     return ("cpu", "cuda") if has_cuda else ("cpu",)
 
 
 def build_info() -> dict[str, Any]:
     """The version, and which optional parts are installed and in use."""
-    plugins = default_context().plugins()
+    plugins = standard_context().plugins()
     variants = {
         p.id.removeprefix("cpu-simd-").upper(): p.loaded for p in plugins if p.folder == "cpu-simd"
     }

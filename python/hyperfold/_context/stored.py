@@ -11,9 +11,9 @@ from hyperfold._context.context import (
     Context,
     ContextBuilder,
     bundled,
-    default_context,
     loaded_from,
     pickled,
+    standard_context,
 )
 from hyperfold._errors import PluginError, PluginWarning
 
@@ -33,7 +33,7 @@ def builder_from(declaration: dict[str, Any], **other_options: Any) -> ContextBu
 
 def restore(state: State) -> Context:
     if state["token"] is None:
-        return default_context()
+        return standard_context()
     key = state["token"], bool(state["extensions"])
     if (known := pickled.get(key)) is not None:
         return known

@@ -1,11 +1,7 @@
 """How an operation says what its derivative is.
 
-A *tangent rule* takes the result, or the tuple of results, then the operands, then a tangent for
-each operand, and by keyword the attributes that it names. It returns the results' tangents, with
-None for a zero. It must be linear in the tangents, so that reverse mode can transpose it.
-
-That ends at operations that are *linear* in some operands. For each such operand they have a
-*transpose*, which takes the result's cotangent, the operands and the attributes. Cotangents are
+Reverse mode transposes the tangent rules, down to operations that are linear in some operand and
+have a transpose of their own. A rule may return None for a zero. Cotangents are
 those of the real inner product Re Σ conj(x) y, as in PyTorch.
 """
 
@@ -32,28 +28,43 @@ REASONS: dict[str, str] = {}
 
 
 def name_of(operation: str) -> str:
-    return operation.partition("@")[0].removeprefix("hyperfold.")
+    return operation.removesuffix("@1").removeprefix("hyperfold.")
 
 
-def tangent(*names: str) -> Callable[[Rule], Rule]:
+def tangent(operation: str, *others: str) -> Callable[[Rule], Rule]:
+    """A decorator that makes a function the tangent rule of the operations with these ids.
+
+    The rule takes the result, or the tuple of results, then the operands, then a tangent for each
+    operand, and by keyword the attributes that it names. It returns the results' tangents, and
+    must be linear in those of the operands.
+    """
+
     def register(rule: Rule) -> Rule:
-        TANGENTS.update(dict.fromkeys(names, rule))
+        TANGENTS.update(dict.fromkeys(map(name_of, (operation, *others)), rule))
         return rule
 
     return register
 
 
-def formula(*names: str) -> Callable[[Rule], Rule]:
+def formula(operation: str, *others: str) -> Callable[[Rule], Rule]:
+    """A decorator for a function with these operations' results, whose derivative they take."""
+
     def register(function: Rule) -> Rule:
-        TANGENTS.update(dict.fromkeys(names, Formula(function)))
+        TANGENTS.update(dict.fromkeys(map(name_of, (operation, *others)), Formula(function)))
         return function
 
     return register
 
 
-def transpose(name: str, position: int) -> Callable[[Rule], Rule]:
+def transpose(operation: str, position: int) -> Callable[[Rule], Rule]:
+    """A decorator for the transpose of an operation that is linear in the operand at `position`.
+
+    The rule takes the result's cotangent, the operands and the attributes, and returns that
+    operand's cotangent. Reverse mode needs it if a rule applies the operation to a tangent.
+    """
+
     def register(rule: Rule) -> Rule:
-        TRANSPOSES[name][position] = rule
+        TRANSPOSES[name_of(operation)][position] = rule
         return rule
 
     return register

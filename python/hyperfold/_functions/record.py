@@ -112,6 +112,9 @@ class FunctionRecord:
         check_positions: Checks the positional arguments, if there are more than the operands.
     """
 
+    # The context of calls that name none, if that is not the default one.
+    context: _core.Context | None = None
+
     def __init__(
         self,
         body: Callable[..., Any],
@@ -159,6 +162,13 @@ class FunctionRecord:
                 conversion = role.convert, _PLAIN_TYPES.get(role.convert), role.name or name
                 role = role.role
             self.parameters.append((name, role, name in required, conversion))
+
+    def stored(self) -> Any:
+        """What the function's `__reduce__` returns. Like other functions, it pickles by name."""
+        return self.name
+
+    def __repr__(self) -> str:
+        return f"<function hyperfold.{self.name}>"
 
     def signature(self) -> inspect.Signature:
         """The body's signature, with the common keywords spelled out."""

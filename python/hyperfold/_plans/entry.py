@@ -26,6 +26,7 @@ def plan(
 ) -> PlannedOperation:
     budget = checked_limits("plan", limits, ResourceLimits())
     providers = checked_registry("plan", registry)
+    function = getattr(getattr(function, "_record", None), "id", function)
     if not isinstance(function, str | OperationId):
         return plan_function(context, Subject.of(function), operands, options, providers, budget)
     found = context._index.find(context, function)

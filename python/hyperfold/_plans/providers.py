@@ -210,7 +210,11 @@ def select(
     if over_budget:
         raise ResourceLimitError(f"{label}: {listed}; {_core.BUDGET_REMEDY}")
     moving = "; a moved plan keeps its provider, so plan again to choose another"
-    raise BackendError(f"{label}: {listed}{moving if only not in (None, CATALOGUE) else ''}")
+    raise BackendError(
+        f"{label}: {listed}{moving if only not in (None, CATALOGUE) else ''}",
+        operation=label,
+        reason="unsupported",
+    )
 
 
 def _build(

@@ -19,6 +19,7 @@ from hyperfold._base._core import View
 from hyperfold._base.arguments import integers
 from hyperfold._base.pickles import State, stored
 from hyperfold._base.public import public
+from hyperfold._errors import NeedsContext
 from hyperfold._programs.recording import active_recording
 from hyperfold._programs.traced import Traced, is_weak, lift
 from hyperfold._programs.tracing import Form, Trace, operand_names, trace
@@ -36,6 +37,8 @@ class _Traces:
     def __init__(self, owner: object = None) -> None:
         self.by_key: dict[Hashable, Trace] = {}
         self.recent: tuple[Trace, ...] = ()
+        # The context of an operation that the function calls and that the default context lacks.
+        self.context: _core.Context | None = None
         # An instance that cannot be weakly referenced is held, so that its id stays its own.
         self._owner = owner
 
@@ -61,7 +64,10 @@ class FusedFunction:
         self._by_instance: dict[int, _Traces] = {}
 
     def __call__(self, /, *operands: Any, **keywords: Any) -> Any:
-        result = _core.call_first_fit(self._traces.recent, operands, keywords)
+        traces = self._traces
+        if traces.context is not None and keywords.get("context") is None:
+            keywords["context"] = traces.context
+        result = _core.call_first_fit(traces.recent, operands, keywords)
         return self._call_slowly(operands, keywords) if result is NotImplemented else result
 
     def _call_slowly(self, operands: Sequence[Any], keywords: Mapping[str, Any]) -> Any:
@@ -69,6 +75,17 @@ class FusedFunction:
         constants = {name: value for name, value in keywords.items() if name not in COMMON}
         if active_recording() is not None:
             return self._inline(operands, constants, common)
+        try:
+            return self._trace_and_call(operands, constants, common)
+        except NeedsContext as needed:
+            if common.get("context") is not None:
+                raise
+            self._traces.context = needed.context
+        return self._trace_and_call(operands, constants, common | {"context": self._traces.context})
+
+    def _trace_and_call(
+        self, operands: Sequence[Any], constants: dict[str, Any], common: dict[str, Any]
+    ) -> Any:
         if (tracker := tracker_of(operands)) is not None:
             return self._call_tracked(tracker, operands, constants, common)
         views = self._borrow(operands, common.get("copy"), common.get("context"))

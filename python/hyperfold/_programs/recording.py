@@ -19,6 +19,7 @@ from hyperfold._arrays.operands import ANY_DTYPE, borrow_array
 from hyperfold._base import _core
 from hyperfold._base._core import View
 from hyperfold._base.dtypes import name_of, numpy_dtype, real_of
+from hyperfold._errors import NeedsContext
 from hyperfold._programs.steps import Assembly, Call, Graph, Loop, Step, Window, Windows, buffers_of
 
 # Their frames are not the user's, and what their functions name does not change.
@@ -47,7 +48,7 @@ class Recording:
         *,
         is_final: bool = False,
     ) -> None:
-        self.precision, self.is_final = precision, is_final
+        self.precision, self.is_final, self._context = precision, is_final, context
         # How many loops' steps are being traced, one inside another.
         self.depth = 0
         self.builder = _core.ProgramBuilder(context, name)
@@ -89,6 +90,20 @@ class Recording:
             yield self.steps
         finally:
             self.steps = before
+
+    def need(self, operation: str, context: _core.Context) -> None:
+        """Unless the program's context has the operation, ends the trace to ask for `context`."""
+        if _core.context_identity(context) != _core.context_identity(self._context):
+            own = self._context or _core.default_context()
+            if operation not in own._operations():
+                error = NeedsContext(
+                    f"the fused function calls {operation}, which the context that it runs in "
+                    "lacks; give it a context with every plug-in that it needs",
+                    operation=operation.partition("@")[0],
+                    reason="unsupported",
+                )
+                error.context = context
+                raise error
 
     def place(self) -> str:
         if self._place is not None:

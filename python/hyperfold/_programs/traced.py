@@ -85,7 +85,7 @@ class Tracing(Deferring):
         return View.of_traced(copy, self, copy.window)
 
     def add_call(
-        self, inputs: Sequence[Any], request: tuple[Any, ...], _: Any
+        self, inputs: Sequence[Any], request: tuple[Any, ...], context: Any
     ) -> tuple[Traced, ...]:
         asked = Request(*request)
         if asked.has_out or asked.fills_nan:
@@ -93,6 +93,8 @@ class Tracing(Deferring):
                 f"{asked.label}: inside a fused function it takes no out or errors; pass those to "
                 "the fused function"
             )
+        if context is not None and not asked.is_planned:
+            recording().need(asked.operation, context)
         return call_as(asked, list(map(self.array_of, inputs)))
 
 

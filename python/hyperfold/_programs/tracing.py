@@ -16,7 +16,7 @@ import hyperfold._programs.products
 import hyperfold._programs.reductions  # noqa: F401
 from hyperfold._base import _core
 from hyperfold._base.dtypes import FLOATING, common_precision, default_compute
-from hyperfold._context.context import default_context
+from hyperfold._context.context import standard_context
 from hyperfold._errors import PluginWarning
 from hyperfold._programs.graphs import build, identifier, windows_of
 from hyperfold._programs.guards import Guard, guards_for
@@ -120,7 +120,7 @@ def _locate(error: Exception, label: str) -> None:
 
 @functools.cache
 def _warn_if_slow() -> None:
-    records = [each for each in default_context()._plugins() if each["folder"] == "cpu-fused"]
+    records = [each for each in standard_context()._plugins() if each["folder"] == "cpu-fused"]
     if not records and "avx2" in _core.cpu_features():
         warnings.warn(
             "this build has no cpu-fused, so fused functions make their calls one by one, which is "

@@ -14,6 +14,7 @@ from hyperfold._plans.providers import ExecutorRegistry
 from hyperfold.clifford import _computation
 from hyperfold.clifford._computation import Computation, Declared
 from hyperfold.clifford._config import AlgebraConfig
+from hyperfold.clifford._geometry import Geometry
 from hyperfold.clifford._layout import Layout, Signature, Storage, algebra_name, checked_signature
 from hyperfold.clifford._plan import AlgebraPlan
 from hyperfold.clifford._program import Program
@@ -62,7 +63,7 @@ def _direct_unary(op: str, summary: str) -> Callable[..., Array]:
     return unary
 
 
-class Algebra(Generic[Plan]):
+class Algebra(Geometry, Generic[Plan]):
     """The base of the NumPy and PyTorch algebras. A subclass sets its program and plan types."""
 
     _program_type: type[Program]
@@ -134,6 +135,11 @@ class Algebra(Generic[Plan]):
     def n(self) -> int:
         """p + q + r."""
         return sum(self._signature)
+
+    @property
+    def dim(self) -> int:
+        """2ⁿ, the number of basis blades."""
+        return 1 << self.n
 
     @property
     def dtype(self) -> Any:

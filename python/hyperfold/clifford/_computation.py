@@ -9,7 +9,7 @@ from typing import Any, TypeAlias
 from hyperfold._base.arguments import choice, flag
 from hyperfold._plans.contracts import TensorContract
 from hyperfold.clifford._grades import reachable
-from hyperfold.clifford._layout import Layout, Signature, algebra_name
+from hyperfold.clifford._layout import Layout, Signature, algebra_name, native_attributes
 
 Declared: TypeAlias = Layout | TensorContract | None
 """A layout, the contract of another plan's operand or result, or None for the default."""
@@ -55,10 +55,7 @@ class Computation:
 
     def attributes(self) -> dict[str, object]:
         """The attributes of the native `clifford.<family>`, which has no `pairwise`."""
-        found: dict[str, object] = dict(zip("pqr", self.output.signature, strict=True))
-        for name, layout in {**self.inputs, "output": self.output}.items():
-            found[f"{name}_grades"] = list(layout.grades)
-            found[f"{name}_canonical"] = int(layout.storage == "canonical")
+        found = native_attributes(**self.inputs, output=self.output)
         if self.family == "product":
             found |= {"kind": _PRODUCTS[self.operation], "solve_for": 0}
         elif self.family == "unary":
@@ -90,7 +87,7 @@ def _brief(layout: Layout) -> str:
     return f"{'canonical ' * (layout.storage == 'canonical')}{layout.grades}"
 
 
-def _layout(label: str, name: str, signature: Signature, declared: object) -> Layout:
+def declared_layout(label: str, name: str, signature: Signature, declared: object) -> Layout:
     """Checks a declared layout. None stands for every grade."""
     if declared is None:
         return Layout(signature)
@@ -118,11 +115,11 @@ def product(
     pairwise: bool,
 ) -> Computation:
     choice(label, "op", op, _PRODUCTS)
-    left = _layout(label, "left", signature, left)
-    right = _layout(label, "right", signature, right)
+    left = declared_layout(label, "left", signature, left)
+    right = declared_layout(label, "right", signature, right)
     if output is None:
         output = Layout(signature, reachable(signature, op, left.grades, right.grades))
-    output = _layout(label, "output", signature, output)
+    output = declared_layout(label, "output", signature, output)
     inputs = {"left": left, "right": right}
     return Computation("product", op, inputs, output, flag(label, "pairwise", pairwise))
 
@@ -131,13 +128,13 @@ def unary(
     label: str, signature: Signature, op: str, input: Declared, output: Declared
 ) -> Computation:
     choice(label, "op", op, _UNARIES)
-    input = _layout(label, "input", signature, input)
+    input = declared_layout(label, "input", signature, input)
     if output is None and op == "grade_projection":
         raise TypeError(
             f"{label}: output is missing; expected the layout to project onto, "
             "such as output=algebra.layout((0,))"
         )
-    output = input if output is None else _layout(label, "output", signature, output)
+    output = input if output is None else declared_layout(label, "output", signature, output)
     return Computation("unary", op, {"input": input}, output)
 
 
@@ -149,23 +146,25 @@ def bivector_exp(
         raise ValueError(
             f"{label}: {algebra_name(signature)} has no bivectors; expected 2 or more dimensions"
         )
-    input = Layout(signature, 2) if input is None else _layout(label, "input", signature, input)
+    input = (
+        Layout(signature, 2) if input is None else declared_layout(label, "input", signature, input)
+    )
     if input.grades != (2,):
         raise ValueError(
             f"{label}: input has grades {input.grades}; expected (2,), so pass algebra.layout((2,))"
         )
     if output is None:
         output = Layout(signature, range(0, n + 1, 2))
-    output = _layout(label, "output", signature, output)
+    output = declared_layout(label, "output", signature, output)
     return Computation("bivector_exp", "bivector_exp", {"input": input}, output)
 
 
 def sandwich(
     label: str, signature: Signature, versor: Declared, input: Declared, output: Declared
 ) -> Computation:
-    versor = _layout(label, "versor", signature, versor)
-    input = _layout(label, "input", signature, input)
-    output = input if output is None else _layout(label, "output", signature, output)
+    versor = declared_layout(label, "versor", signature, versor)
+    input = declared_layout(label, "input", signature, input)
+    output = input if output is None else declared_layout(label, "output", signature, output)
     return Computation("sandwich", "sandwich_action", {"versor": versor, "input": input}, output)
 
 

@@ -5,11 +5,13 @@ from __future__ import annotations
 import itertools
 import math
 from collections.abc import Iterable
-from typing import Any, Literal, TypeAlias
+from typing import Any, Literal, TypeAlias, overload
 
+from hyperfold._base import _core
 from hyperfold._base.arguments import choice, integer, is_list
 from hyperfold._base.caching import cached_property
 from hyperfold._base.pickles import Reduced, stored_by_fields
+from hyperfold._base.types import Array, Operand
 
 Signature: TypeAlias = tuple[int, int, int]
 Storage: TypeAlias = Literal["compact", "canonical"]
@@ -52,6 +54,15 @@ def _checked_grades(signature: Signature, grades: Iterable[int] | int | None) ->
             )
         found.add(grade)
     return tuple(sorted(found))
+
+
+def native_attributes(**layouts: Layout) -> dict[str, object]:
+    """How the native operations are told the algebra, and the layouts of these names."""
+    found: dict[str, object] = dict(zip("pqr", layouts["output"].signature, strict=True))
+    for name, layout in layouts.items():
+        found[f"{name}_grades"] = list(layout.grades)
+        found[f"{name}_canonical"] = int(layout.storage == "canonical")
+    return found
 
 
 class Layout:
@@ -98,9 +109,33 @@ class Layout:
             _hash=hash(key),
         )
 
-    def compact(self) -> Layout:
-        """The same grades in compact storage."""
-        return Layout(self.signature, self.grades, "compact")
+    @property
+    def dim(self) -> int:
+        """The same as `lanes`."""
+        return self.lanes
+
+    @overload
+    def compact(self) -> Layout: ...
+    @overload
+    def compact(self, values: Operand) -> Array: ...
+    def compact(self, values: Operand = None) -> Any:
+        """The same grades in compact storage. Given canonical values, it converts those to it."""
+        layout = Layout(self.signature, self.grades, "compact")
+        return layout if values is None else layout.convert(values, self.canonical())
+
+    def full(self, values: Operand) -> Array:
+        """Values in this layout, spread over all 2ⁿ lanes."""
+        return self.canonical().convert(values, self)
+
+    def convert(self, values: Operand, source: Layout) -> Array:
+        """Values that are in `source`, in this layout. Grades that `source` lacks are zero."""
+        if not isinstance(source, Layout) or source.signature != self.signature:
+            raise ValueError(
+                f"convert: source is {source!r}; "
+                f"expected a layout of {algebra_name(self.signature)}"
+            )
+        attributes = native_attributes(input=source, output=self)
+        return _core.call("convert", "clifford.unary", (values,), attributes, {}, None)
 
     def canonical(self) -> Layout:
         """The same grades in canonical storage, where a blade's lane is its mask."""

@@ -4,6 +4,8 @@ from __future__ import annotations
 
 from typing import Any
 
+import torch
+
 from hyperfold._base.types import DType
 from hyperfold._catalogue.limits import ResourceLimits
 from hyperfold._context.context import Context
@@ -21,6 +23,9 @@ class AlgebraContext(Algebra[PlannedModule]):
 
     _program_type = TorchProgram
     _plan_type = PlannedModule
+
+    def _constant(self, value: float) -> torch.Tensor:
+        return torch.full((1,), value, dtype=self.dtype, device=self.device)
 
 
 def make_algebra(

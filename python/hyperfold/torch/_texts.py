@@ -13,6 +13,7 @@ from typing import Any, NoReturn
 import torch
 
 from hyperfold._base import _core
+from hyperfold._context.context import default_context
 from hyperfold._derivatives.differentiable import Differentiable
 from hyperfold._programs.steps import Graph, Window
 
@@ -52,7 +53,7 @@ def function_of(text: str, *, is_running: bool = False) -> Differentiable:
 
 
 class _Loaded(Differentiable):
-    """A program that another process exported. It runs in the default context."""
+    """A program that another process exported. It runs in what is then the default context."""
 
     def __init__(self, fields: dict[str, Any]) -> None:
         if fields["version"] != 1:
@@ -62,8 +63,9 @@ class _Loaded(Differentiable):
             for side in ("inputs", "outputs")
         )
         names = [f"operand {index}" for index in range(len(inputs))]
-        super().__init__(fields["name"], Graph(inputs, (), outputs, {}), names, None)
-        self.program = _core.Program.load(None, self.label, base64.b64decode(fields["encoding"]))
+        context = default_context()
+        super().__init__(fields["name"], Graph(inputs, (), outputs, {}), names, context)
+        self.program = _core.Program.load(context, self.label, base64.b64decode(fields["encoding"]))
 
     def _derive(self, *_: Any) -> NoReturn:
         raise NotImplementedError(

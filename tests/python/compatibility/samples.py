@@ -339,3 +339,10 @@ if hasattr(hf, "fuse"):
     @sample("fused function", lambda: hf.fuse(user_code.diagonal_sum, ranks=2))
     def _(fused):
         assert_right(fused(A), np.trace(A, axis1=1, axis2=2))
+
+
+if hasattr(hf.Context, "function"):
+
+    @sample("operation function", lambda: hf.Context(cpu_threads=1).function("hyperfold.trace"))
+    def _(function):
+        assert_right(function(A, offset=1), np.trace(A, 1, axis1=1, axis2=2))

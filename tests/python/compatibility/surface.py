@@ -21,6 +21,7 @@ MODULES = [
     "hyperfold",
     "hyperfold.clifford",
     "hyperfold.cuda",
+    "hyperfold.derivatives",
     "hyperfold.tasks",
     "hyperfold.torch",
     "hyperfold.torch.linalg",

@@ -11,6 +11,9 @@ SOURCE = """
 static hf_status run(const hf_call* call) {
   float *x = call->views[0].data, *y = call->views[1].data;
   int64_t n = call->views[0].extents[0];
+  if (CHECKS && call->views[1].extents[0] != n) {
+    return hf_fail(call->error, HF_INVALID_VALUE, "the lengths differ");
+  }
   for (int64_t i = 0; i < n; ++i) { BODY; }
   return HF_OK;
 }
@@ -25,9 +28,9 @@ const hf_plugin* hyperfold_plugin(void) { return &plugin; }
 """
 
 
-def report_on(folder, body="y[i] = x[i]", layout="HF_ROW_MAJOR", flags="0"):
+def report_on(folder, body="y[i] = x[i]", layout="HF_ROW_MAJOR", flags="0", checks=1):
     library = folder / "own.so"
-    defines = [f"-DBODY={body}", f"-DLAYOUT={layout}", f"-DFLAGS={flags}"]
+    defines = [f"-DBODY={body}", f"-DLAYOUT={layout}", f"-DFLAGS={flags}", f"-DCHECKS={checks}"]
     command = [
         "cc",
         "-shared",
@@ -63,6 +66,12 @@ def test_a_right_kernel_passes(tmp_path):
             "layout",
         ),
         ({"body": "y[i] = x[i] + call->batch_total"}, "alone and in a stack"),
+        (
+            {"checks": 0},
+            "outside its operands, or crashed, with the shapes INPUT_0 (5,), OUTPUT (4,)",
+        ),
+        ({"body": "y[i] = y[i + 1] = x[i]"}, "INPUT_0 (4,), OUTPUT (4,)"),
+        ({"body": "y[i] = x[i - 1]"}, "outside its operands"),
     ],
 )
 def test_each_kind_of_fault_is_found(tmp_path, fault, message):

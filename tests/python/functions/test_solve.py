@@ -109,7 +109,7 @@ def test_shapes_follow_numpy(context, shapes):
 def test_only_a_one_dimensional_b_is_a_vector():
     a = random((3, 4, 4))
     assert hf.solve(a, np.ones(4)).shape == (3, 4)
-    message = r"^solve: b has 3 rows but a is 4x4; for a stack of vectors pass b\[\.\.\., None\]$"
+    message = r"^solve: b has 3 rows but a is 4x4; for a stack of vectors give b a last axis of"
     with pytest.raises(ValueError, match=message):
         hf.solve(a, np.ones((3, 4)))
     with pytest.raises(ValueError, match="a is 3x4; expected a square matrix"):

@@ -13,6 +13,8 @@ from pages import PAGES, ROOT, blocks, files_under, follow, read, runnable
 FOLLOWED_BY = {
     "docs/clusters.md": "tests/python/tasks/test_cluster_guide.py",
     "docs/cuda.md": "tests/cuda/test_manual.py",
+    "docs/linking.md": "tests/python/manual/test_builds.py",
+    "docs/new-operation.md": "tests/python/manual/test_builds.py",
     "examples/embed/README.md": "tests/python/test_standalone_examples.py",
     "examples/plugin/README.md": "tests/python/test_standalone_examples.py",
 }

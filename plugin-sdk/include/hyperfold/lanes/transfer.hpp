@@ -196,7 +196,7 @@ template <bool Scatters, bool Plain>
         unroll<(16 * P::width + cache_line_bytes - 1) / cache_line_bytes>(
             [&](int line) { __builtin_prefetch(ahead + line * cache_line_bytes, Scatters); });
         ahead += 16 * P::width;
-        unroll<sizeof(Whole) / sizeof(V)>([&](int half) __attribute__((always_inline)) {
+        unroll<width_of<Whole> / width_of<V>>([&](int half) __attribute__((always_inline)) {
           const auto at = [&](int i) {
             return reinterpret_cast<V*>(place + i / P::parts * place_step + i % P::parts) + half;
           };

@@ -135,8 +135,8 @@ struct OperandTraits<LU<T>> : detail::Described<T, HF_LU, HF_ROW_MAJOR, 0, 3> {
 };
 
 template <class T>
-struct OperandTraits<Eigen<T>> : detail::Described<T, HF_EIGEN, HF_STRIDED, 0, 2> {
-  static Eigen<T> get(const hf_view* views, Index item) {
+struct OperandTraits<EigenSystem<T>> : detail::Described<T, HF_EIGEN, HF_STRIDED, 0, 2> {
+  static EigenSystem<T> get(const hf_view* views, Index item) {
     return {detail::vector_at<T>(views[0], item), detail::matrix_at<T>(views[1], item)};
   }
 };

@@ -102,7 +102,7 @@ struct LU {
 };
 
 template <class T>
-struct Eigen {
+struct EigenSystem {
   Vector<T> values;
   Matrix<T> vectors;
 };
