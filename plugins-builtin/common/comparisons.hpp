@@ -27,6 +27,12 @@ struct VectorEqual {
     Pace pace(call);
     for (Index i = 0; out && i < x.size; ++i) {
       pace.spend(1);
+      if constexpr (!is_complex<T>) {
+        const double gap = std::abs(double{x[i]} - y[i]);
+        if (gap <= huge<double> && gap <= absolute + relative * std::abs(y[i])) {
+          continue;
+        }
+      }
       // Divide by 4, so that neither the difference nor a magnitude can overflow.
       const double shrink = largest_part(y[i]) > 1 ? 0.25 : 1;
       const Wide reference = Wide(y[i]) * shrink;

@@ -159,13 +159,18 @@ struct PartialTranspose {
       const auto copy_rows = [&, from = states[item].data, to = results[item].data](
                                  const Call&, Index top, Index count) {
         for (Index i = top; i < top + count; ++i) {
-          for (Index j = 0; j < n; ++j) {
-            std::memcpy(static_cast<void*>(to + i * n + j), from + of_row[i] + of_column[j],
-                        sizeof(T));
-          }
+          gather(from + of_row[i], of_column, n, to + i * n);
         }
       };
       n <= 128 ? copy_rows(call, 0, n) : call.parallel_ranges(n, rows_per_task(n), copy_rows);
+    }
+  }
+
+ private:
+  static void gather(const T* from, const Index* places, Index count, T* to) {
+#pragma GCC unroll 8
+    for (Index j = 0; j < count; ++j) {
+      std::memcpy(static_cast<void*>(to + j), from + places[j], sizeof(T));
     }
   }
 };

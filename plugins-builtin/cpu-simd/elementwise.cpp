@@ -199,6 +199,17 @@ struct SafeScale {
 template <class T>
 struct Transpose {
   static void run(const Call& call, Conjugable<T> a, Matrix<T> out) {
+    // The tiles of a small matrix are visited in an order that the CPU's prefetchers do not follow.
+    if (const Index bytes = out.rows * out.columns * Index{sizeof(T)};
+        bytes <= reduced_row_bytes && call.batch_total() * bytes > 16 * task_bytes) {
+      const auto* from =
+          reinterpret_cast<const char*>(a.stored.data + 2 * call.view(0).batch_stride);
+      const auto* to = reinterpret_cast<const char*>(out.data + 2 * call.view(1).batch_stride);
+      for (Index offset = 0; offset < bytes; offset += 64) {
+        __builtin_prefetch(from + offset);
+        __builtin_prefetch(to + offset, 1);
+      }
+    }
     copy_matrix<T>(call, a.transposed(), out);
   }
 

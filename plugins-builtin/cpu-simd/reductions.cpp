@@ -187,6 +187,8 @@ template <class T, class Reduction, class... Operands>
     typename Reduction::Total totals[4];
     unroll<4>([&](int chain) { totals[chain] = typename Reduction::Total{}; });
     const auto add = [&](int chain, Index i) {
+      // The next leaf, or the next matrix of a stack, usually follows this one's last row.
+      (__builtin_prefetch(x.data + (i + count) * x.stride + j * x.step), ...);
       totals[chain] = Reduction::add(totals[chain], x.load(i, j, columns, access)...);
     };
     Index i = 0;

@@ -68,7 +68,7 @@ TEST_CASE("a call runs in the context that it is given, with its options") {
   const Trace recording = mine.trace();
   const auto inverses =
       inv(shaped(stack, {2, 1, 1}), {.context = &mine, .on_failure = OnFailure::FillNan});
-  CHECK(recording.events().back().operation == "hyperfold.inv@1");
+  CHECK(recording.events().front().operation == "hyperfold.inv@1");
   CHECK(inverses[0] == 0.5);
   CHECK(std::isnan(inverses[1]));
   CHECK(error_of([&] { inv(shaped(stack, {2, 1, 1})); }).index() == std::vector<Index>{1});
@@ -85,7 +85,7 @@ TEST_CASE("mistakes are errors in C++'s own terms") {
   check_error(ErrorKind::Value, "expected 1", [&] { [[maybe_unused]] const double x = inv(a); });
 }
 
-TEST_CASE("an array's copy is deep, and a move leaves it empty") {
+TEST_CASE("an array's copy is deep, and a move takes its elements") {
   NdArray<double> first = inv(shaped(upper, {2, 2}));
   NdArray<double> second;
   second = first;

@@ -12,6 +12,12 @@ settings.load_profile("seeded")
 threadpoolctl.threadpool_limits(1, "blas")
 
 
+def pytest_collection_modifyitems(items):
+    """A file runs in one process, so the slowest go first, or one would run alone at the end."""
+    slowest = {"test_catalogue.py", "test_rules.py", "test_builds.py"}
+    items.sort(key=lambda item: item.path.name not in slowest)
+
+
 @pytest.fixture(params=BACKENDS, scope="session")
 def context(request):
     """A context for each backend that this CPU can run."""

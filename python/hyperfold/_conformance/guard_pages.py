@@ -10,7 +10,7 @@ import mmap
 import os
 import resource
 import warnings
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 
@@ -37,19 +37,30 @@ def _fenced(values: Array, order: str, at_end: bool) -> Array:
     return copy
 
 
-def _variations(operands: Operands) -> Iterator[Shapes]:
-    """The operands' own shapes, and then each core axis of each in turn shorter and longer."""
+def _variations(sized: Sequence[Operands]) -> Iterator[tuple[Operands, Shapes]]:
+    """Each set of operands as it is. Then, for the largest up to 17, each core axis of each operand
+    in turn is shorter and longer."""
+    for operands in sized:
+        yield operands, {role: value.shape for role, value in operands.items()}
+    small = [each for each in sized if _longest(each) <= 17] or [min(sized, key=_longest)]
+    operands = max(small, key=_longest)
     shapes = {role: value.shape for role, value in operands.items()}
-    yield shapes
     for role, shape in shapes.items():
-        for axis, change in itertools.product(range(1, len(shape)), (-1, 1)):
+        for axis, change in itertools.product(range(1, len(shape)), (1, -1)):
             if shape[axis] + change >= 0:
-                yield shapes | {role: (*shape[:axis], shape[axis] + change, *shape[axis + 1 :])}
+                changed = (*shape[:axis], shape[axis] + change, *shape[axis + 1 :])
+                yield operands, shapes | {role: changed}
 
 
-def overrun(operation: hf.OperationId, operands: Operands, context: hf.Context) -> str | None:
-    """What went wrong, if any shapes crash the kernel. The operands have one batch axis."""
-    variations = list(_variations(operands))
+def _longest(operands: Operands) -> int:
+    return max(max(value.shape[1:], default=0) for value in operands.values())
+
+
+def overruns(
+    operation: hf.OperationId, sized: Sequence[Operands], context: hf.Context
+) -> list[str]:
+    """The fault, if any shapes crash the kernel. The operands have one batch axis."""
+    variations = list(_variations(sized))
     reached = np.frombuffer(mmap.mmap(-1, 8), np.int64)
     with warnings.catch_warnings():
         warnings.simplefilter("ignore")  # Python and JAX warn of forks. The host is safe in one.
@@ -58,7 +69,7 @@ def overrun(operation: hf.OperationId, operands: Operands, context: hf.Context) 
         try:
             faulthandler.disable()
             resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
-            for reached[0], shapes in enumerate(variations):
+            for reached[0], (operands, shapes) in enumerate(variations):
                 for order, at_end in itertools.product(("rows", "columns"), (True, False)):
                     bound = {
                         role: _fenced(np.resize(value, shapes[role]), order, at_end)
@@ -69,9 +80,10 @@ def overrun(operation: hf.OperationId, operands: Operands, context: hf.Context) 
         finally:
             os._exit(0)
     if os.waitpid(child, 0)[1] == 0:
-        return None
-    shown = ", ".join(f"{role.name} {shape[1:]}" for role, shape in variations[reached[0]].items())
-    return (
+        return []
+    _, shapes = variations[reached[0]]
+    shown = ", ".join(f"{role.name} {shape[1:]}" for role, shape in shapes.items())
+    return [
         f"it reached outside its operands, or crashed, with the shapes {shown}; name the axes in "
         "the contract, so that the host checks them, and stay within the extents"
-    )
+    ]

@@ -8,7 +8,7 @@ import numpy as np
 
 import hyperfold as hf
 from hyperfold._base.dtypes import INDEXING, name_of, numpy_dtype, real_of
-from hyperfold._conformance.guard_pages import Operands, overrun
+from hyperfold._conformance.guard_pages import Operands, overruns
 from hyperfold._conformance.on_device import on_device
 from hyperfold._conformance.samples import LAYOUTS, Array, Samples, can_sample, in_layout
 
@@ -36,13 +36,19 @@ def trials(
         and all(can_sample(operand.dtype) for operand in kernel.operands)
     }
     for dtypes in signatures:
-        for n in sizes:
-            operands = {
+        sized = [
+            {
                 role: _sample(Samples(n, (_BATCH,), dtype), ranks[role], dtype, shift)
                 for shift, (role, dtype) in enumerate(zip(ranks, dtypes, strict=True))
             }
-            title = f"{description.id}, {dtypes[0]}, n={n}"
-            yield title, _faults(description, operands, context, threaded, device)
+            for n in sizes
+        ]
+        title = f"{description.id}, {dtypes[0]}"
+        if device is None and (faults := overruns(description.id, sized, context)):
+            yield title, iter(faults)
+            continue  # In this process it would corrupt the heap.
+        for n, operands in zip(sizes, sized, strict=True):
+            yield f"{title}, n={n}", _faults(description, operands, context, threaded, device)
 
 
 def _sample(samples: Samples, rank: int, dtype: str, shift: int) -> Array:
@@ -72,9 +78,6 @@ def _faults(
         execute(description.id, bound)
         return bound
 
-    if device is None and (fault := overrun(description.id, operands, context)):
-        yield fault
-        return  # In this process it would corrupt the heap.
     try:
         first = run(operands, context)
     except (ValueError, TypeError, hf.LinAlgError):

@@ -55,7 +55,7 @@ def test_every_function_has_a_row():
         for name, function in inspect.getmembers(hf, inspect.isroutine)
         if "context" in inspect.signature(function).parameters
     }
-    assert functions == set(ROWS)
+    assert functions - {"set_default_context"} == set(ROWS)
 
 
 @pytest.mark.parametrize("name", ROWS)

@@ -130,8 +130,9 @@ def test_cancelled_futures_fail_their_stores(runtime, client, tmp_path):
     x = runtime.from_array([4.0])
     unfinished = roots(mapped(library, CALLBACK, x))
     waiting_at(tmp_path)
+    # Dask drops a client that cancels a key which nobody wants, such as an earlier test's.
     keys = [key for keys in client.processing().values() for key in keys]
-    client.cancel([Future(key, client) for key in keys])
+    client.cancel([Future(key, client) for key in keys if key in client.futures])
     (tmp_path / "open").touch()
     with pytest.raises(hf.BackendError, match="its Dask future was cancelled"):
         unfinished.wait()

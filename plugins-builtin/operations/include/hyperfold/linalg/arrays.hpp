@@ -20,8 +20,10 @@ struct Shaped : Tensor {
   Shaped(T* memory, const Shape& extents) : Tensor(memory, extents) {}
   Shaped(T* memory, const Shape& extents, const Shape& steps) : Tensor(memory, extents, steps) {}
 
+  // NOLINTBEGIN(bugprone-derived-method-shadowing-base-method): these keep the element type.
   Shaped transposed() const { return Shaped(Tensor::transposed()); }
   Shaped adjoint() const { return Shaped(Tensor::adjoint()); }
+  // NOLINTEND(bugprone-derived-method-shadowing-base-method)
 
   /// For a row or a column: the axis of length 1, which a call drops where it takes a vector.
   int spare_axis = -1;
@@ -51,21 +53,24 @@ template <Element T>
 class NdArray {
  public:
   /// An empty vector.
-  NdArray() : shape_{0} {}
+  NdArray() = default;
   /// The elements are left uninitialised.
   explicit NdArray(const Shape& shape) { reset(shape); }
   NdArray(const NdArray& other) : NdArray(other.shape_) { std::ranges::copy(other, data()); }
-  NdArray(NdArray&& other) noexcept { *this = std::move(other); }
+  NdArray(NdArray&& other) noexcept
+      : shape_(other.shape_),
+        size_(std::exchange(other.size_, 0)),
+        elements_(std::move(other.elements_)) {}
   NdArray& operator=(const NdArray& other) {
-    *this = NdArray(other);
+    if (this != &other) {
+      *this = NdArray(other);
+    }
     return *this;
   }
   NdArray& operator=(NdArray&& other) noexcept {
-    if (this != &other) {
-      shape_ = std::exchange(other.shape_, {0});
-      size_ = std::exchange(other.size_, 0);
-      elements_ = std::move(other.elements_);
-    }
+    std::swap(shape_, other.shape_);
+    std::swap(size_, other.size_);
+    std::swap(elements_, other.elements_);
     return *this;
   }
   ~NdArray() = default;
@@ -114,7 +119,7 @@ class NdArray {
     return found;
   }
 
-  Shape shape_;
+  Shape shape_{0};
   Index size_ = 0;
   std::unique_ptr<T[]> elements_;
 };
@@ -127,7 +132,7 @@ struct Viewer {};
 
 template <class T>
 struct Viewer<Shaped<T>> {
-  static const Shaped<T>& view(const Shaped<T>& value) { return value; }
+  static Shaped<T> view(const Shaped<T>& value) { return value; }
 };
 
 namespace detail {
