@@ -49,6 +49,7 @@ def freeze(version):
         (pickles / f"{name}.pickle").write_bytes(data)
     for name, value in torch_samples.saved().items():
         torch.save(value, pickles / f"{name}.pt")
+    torch.export.save(torch_samples.exported(), pickles / "exported.pt2")
 
 
 if __name__ == "__main__":

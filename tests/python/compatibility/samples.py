@@ -334,15 +334,22 @@ def vendor_plan(manifest):
     return context.plan("veteran.polynomial", REAL, coefficients=[1, 0, 2])
 
 
-if hasattr(hf, "fuse"):
-
-    @sample("fused function", lambda: hf.fuse(user_code.diagonal_sum, ranks=2))
-    def _(fused):
-        assert_right(fused(A), np.trace(A, axis1=1, axis2=2))
+@sample("fused-function", lambda: hf.fuse(user_code.diagonal_sum, ranks=2))
+def _(fused):
+    assert_right(fused(A), np.trace(A, axis1=1, axis2=2))
 
 
-if hasattr(hf.Context, "function"):
+@sample("fused-gradient", lambda: hf.fuse(hf.grad(user_code.diagonal_sum), ranks=2))
+def _(fused):
+    assert_right(fused(REAL), np.eye(4))
 
-    @sample("operation function", lambda: hf.Context(cpu_threads=1).function("hyperfold.trace"))
-    def _(function):
-        assert_right(function(A, offset=1), np.trace(A, 1, axis1=1, axis2=2))
+
+@sample("operation-function", lambda: hf.Context(cpu_threads=1).function("hyperfold.trace"))
+def _(function):
+    assert_right(function(A, offset=1), np.trace(A, 1, axis1=1, axis2=2))
+
+
+@sample("backend-error", lambda: hf.BackendError("none", operation="eig", reason="unsupported"))
+def _(error):
+    assert (type(error), str(error)) == (hf.BackendError, "none")
+    assert (error.operation, error.reason, error.device) == ("eig", "unsupported", None)

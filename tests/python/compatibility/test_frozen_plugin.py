@@ -97,3 +97,17 @@ def test_its_descriptions(context):
             "nonzero", [IN0], "defined_result", "checked", "each element is inverted"
         ),
     )
+
+
+@pytest.mark.parametrize("release", RELEASES[1:], ids=lambda release: release.name)
+def test_programs_and_internal_operations(release, tmp_path):
+    context = hf.ContextBuilder().load_plugin(build_plugin(release, tmp_path)).build()
+    assert context.describe("veteran.harmonic_means").internal
+    a, b = random((50, 4, 3)), random((50, 5, 3))
+    product = hf.fuse(lambda a, b: a[1:] @ b.T, ranks=(2, 2))
+    assert_close(product(a, b, context=context), a[:, 1:] @ b.swapaxes(1, 2))
+    explained = context.explain(product, a, b)
+    assert (explained.plugin, explained.steps) == ("veteran", ("handed on whole",))
+    longer = hf.fuse(lambda a: np.exp(a) + 1, ranks=(2,))
+    assert_close(longer(a, context=context), np.exp(a) + 1)
+    assert context.explain(longer, a).plugin != "veteran"

@@ -1,4 +1,4 @@
-"""What `torch.save` wrote under each release loads and computes."""
+"""What `torch.save` and `torch.export.save` wrote under each release loads and computes."""
 
 import io
 import pickle
@@ -11,13 +11,14 @@ from compatibility import samples, torch_samples
 from compatibility.frozen import RELEASES
 from compatibility.samples import A, B, assert_right
 
-pytestmark = pytest.mark.parametrize("release", RELEASES, ids=lambda release: release.name)
+each_release = pytest.mark.parametrize("release", RELEASES, ids=lambda release: release.name)
 
 
 def load(release, name, weights_only=False):
     return torch.load(release / "pickles" / f"{name}.pt", weights_only=weights_only)
 
 
+@each_release
 def test_a_whole_model_and_its_state_dict(release):
     whole, fresh = load(release, "model"), torch_samples.model()
     fresh.load_state_dict(load(release, "state_dict", weights_only=True))
@@ -38,6 +39,7 @@ class OnArrays:
         return self.module(*map(torch.from_numpy, operands)).numpy()
 
 
+@each_release
 def test_every_kind_of_module(release):
     modules = load(release, "modules")
     assert modules
@@ -46,12 +48,14 @@ def test_every_kind_of_module(release):
         samples.SAMPLES[f"algebra-{name}"].check(OnArrays(module))
 
 
+@each_release
 def test_a_factor_of_tensors(release):
     assert_right(
         load(release, "factor").solve(torch.from_numpy(B)).numpy(), np.linalg.solve(A, B[None])
     )
 
 
+@each_release
 def test_saving_again_names_only_what_lasts(release):
     named = set()
 
@@ -68,3 +72,13 @@ def test_saving_again_names_only_what_lasts(release):
         "hyperfold.clifford.AlgebraConfig",
         "hyperfold.torch.AlgebraContext",
     }
+
+
+@pytest.mark.parametrize("release", RELEASES[1:], ids=lambda release: release.name)
+def test_an_exported_program(release):
+    a, inputs = torch_samples.filter_operands()
+    found = torch.export.load(release / "pickles" / "exported.pt2").module()(a, inputs)
+    state = np.ones((3, 4))
+    for step in range(5):
+        state = state @ np.linalg.inv(a.numpy()) / 2 + inputs.numpy()[:, step, ::-1]
+        assert_right(found[:, step].numpy(), np.linalg.norm(state, axis=-1))

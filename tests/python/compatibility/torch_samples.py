@@ -1,5 +1,6 @@
 """What PyTorch users store, in a module of its own since PyTorch is optional."""
 
+import numpy as np
 import torch
 
 import hyperfold as hf
@@ -34,3 +35,29 @@ def saved():
         "modules": modules,
         "factor": hf.lu_factor(torch.from_numpy(samples.A.copy())),
     }
+
+
+class Filter(torch.nn.Module):
+    """Its program has a constant, a loop, strided windows and attributes."""
+
+    @hf.fuse(ranks=(2, 2))
+    def states(self, a, inputs):
+        def step(state, x):
+            state = hf.solve(a.T, state) / 2 + x[::-1]
+            return state, state
+
+        return hf.scan(step, np.ones(4), inputs)[1]
+
+    def forward(self, a, inputs):
+        return hf.norm(self.states(a, inputs), axis=-1)
+
+
+def filter_operands():
+    return torch.from_numpy(samples.REAL.copy()), torch.from_numpy(samples.waves(3, 5, 4))
+
+
+def exported():
+    program = torch.export.export(Filter(), filter_operands())
+    for node in program.graph.nodes:
+        node.meta.pop("stack_trace", None)  # It has this machine's paths.
+    return program
