@@ -28,7 +28,7 @@ PROBE = Path(__file__).with_name("probe.py")
 PYTHONS = ("3.11", "3.12", "3.13", "3.14")
 OLDEST_NUMPY, PYTHONS_WITH_OLDEST_NUMPY = "1.26", ("3.11", "3.12")
 PORTABLE_PLUGINS = {"operations", "cpu-scalar", "cpu-flame", "clifford", "tiles"}
-NOTICES = {"boost", "dlpack", "pybind11", "libblis-serial-dev", "libflame-dev"}
+NOTICES = {"boost", "dlpack", "pybind11", "libblis-serial-dev", "libflame-dev", "libxbyak-dev"}
 
 # qemu's name for a CPU, whether our AVX2 plug-ins fit it, and the kernels that BLIS should take.
 CPU_MODELS = (
