@@ -38,13 +38,16 @@ struct Decomposition {
   }
 };
 
-/// If `tau` is given, `r` also receives the reflectors.
+/// If `tau` is given, `r` also receives the reflectors. If `orders` is, the columns are pivoted.
 template <class T>
-void qr(const Call& call, const hf_view* q, const hf_view& r, const hf_view* tau) {
+void qr(const Call& call, const hf_view* q, const hf_view& r, const hf_view* tau,
+        const Batch<Contiguous<Index>>* orders = nullptr) {
+  using Mask = lanes::Mask<Pack<T>>;
   Scratch scratch(call);
   const auto a = lane_matrix<T>(scratch, call.extent(0, 0), call.extent(0, 1));
   const auto scalars = lane_matrix<T>(scratch, std::min(a.rows, a.columns), 1);
   const auto basis = lane_matrix<T>(scratch, a.rows, q != nullptr ? q->extents[1] : 0);
+  auto* const order = scratch.array<Mask>(orders != nullptr ? a.columns : 0);
   const auto triangle = a.row_range(0, r.extents[0]);
   const Transfer<T> matrices(call.view(0), a);
   const Transfer<T> triangles(r, triangle);
@@ -53,7 +56,16 @@ void qr(const Call& call, const hf_view* q, const hf_view& r, const hf_view* tau
                                               : Transfer<T>();
   for_each_group<T>(call, [&](Group group) {
     matrices.gather(group);
-    qr_factor(a, scalars.data);
+    Mask failed{};
+    if (orders == nullptr) {
+      qr_factor(a, scalars.data);
+    } else {
+      failed = qr_factor_with_pivoting(a, scalars.data, order);
+      for (int lane = 0; lane < group.count; ++lane) {
+        std::transform(order, order + a.columns, (*orders)[group.first + lane].data,
+                       [lane](const Mask& position) { return position[lane]; });
+      }
+    }
     if (q != nullptr) {
       form_q(a, scalars.data, basis);
     }
@@ -62,6 +74,7 @@ void qr(const Call& call, const hf_view* q, const hf_view& r, const hf_view* tau
     }
     triangles.scatter(group);
     others.scatter(group);
+    hand_on(call, q != nullptr ? op<"qr_pivoted"> : op<"qr_r_pivoted">, group, failed);
   });
 }
 
@@ -83,6 +96,22 @@ template <class T>
 struct QrCompact : Decomposition<T, 0> {
   static void run(const Call& call, Batch<Conjugable<T>>, Batch<Matrix<T>>, Batch<Vector<T>>) {
     qr<T>(call, nullptr, View{call.view(1)}.transposed(), &call.view(2));
+  }
+};
+
+template <class T>
+struct PivotedQr : Decomposition<T, 0> {
+  static void run(const Call& call, Batch<Conjugable<T>>, Batch<Matrix<T>>, Batch<Matrix<T>>,
+                  Batch<Contiguous<Index>> orders) {
+    qr<T>(call, &call.view(1), call.view(2), nullptr, &orders);
+  }
+};
+
+template <class T>
+struct PivotedTriangle : Decomposition<T, 0> {
+  static void run(const Call& call, Batch<Conjugable<T>>, Batch<Matrix<T>>,
+                  Batch<Contiguous<Index>> orders) {
+    qr<T>(call, nullptr, call.view(1), nullptr, &orders);
   }
 };
 
@@ -231,6 +260,10 @@ void add_decompositions(Registry& registry) {
   registry.add_kernels<Qr>(Numbers{}, "hyperfold.qr", householder("m*min(m, n)*(n + p)"));
   registry.add_kernels<QrTriangle>(Numbers{}, "hyperfold.qr_r", householder("m*n*k"));
   registry.add_kernels<QrCompact>(Numbers{}, "hyperfold.qr_raw", householder("m*n*k"));
+  registry.add_kernels<PivotedQr>(Numbers{}, "hyperfold.qr_pivoted",
+                                  householder("m*min(m, n)*(2*n + p)"));
+  registry.add_kernels<PivotedTriangle>(Numbers{}, "hyperfold.qr_r_pivoted",
+                                        householder("2*m*n*k"));
 
   constexpr const char* note =
       "For stacks: each SIMD lane has a matrix. A graded one is solved again by itself.";

@@ -118,7 +118,9 @@ def test_the_nearest_rotation_of_a_complex_matrix_shares_out_the_phase(context, 
     assert np.vdot(r, a).real >= -best - 1e-13
 
 
-@pytest.mark.parametrize("shape", [(1, 1), (6, 6), (9, 4), (4, 9), (5, 7, 7), (150, 130)])
+@pytest.mark.parametrize(
+    "shape", [(1, 1), (6, 6), (9, 4), (4, 9), (5, 7, 7), (19, 9, 4), (19, 3, 17), (150, 130)]
+)
 def test_pivoted_qr_chooses_lapacks_columns(context, dtype, shape):
     a = (random(shape, dtype) * np.geomspace(1e-3, 1, shape[-1])).astype(dtype)
     for mode, theirs in ("reduced", "economic"), ("complete", "full"):
@@ -145,6 +147,25 @@ def test_pivoted_qr_reveals_the_rank_at_any_scale(context):
         4,
         2,
     ]
+
+
+@pytest.mark.parametrize("shape", [(4, 4), (3, 6)])
+def test_pivoted_qr_treats_awkward_matrices_in_a_stack_as_it_does_alone(context, dtype, shape):
+    a, limits = random((20, *shape), dtype), np.finfo(dtype)
+    a[1] = 0
+    a[2, :, 1:3] = 0
+    a[3] *= limits.max / 64
+    a[4] *= limits.tiny * 64
+    a[5] *= np.geomspace(limits.tiny * 64, 1, shape[1]).astype(dtype)
+    a[6, 0, -1] = np.nan
+    q, r, order = hf.qr(a, pivoting=True, context=context)
+    assert np.isnan(r[6]).any()
+    for i in {*range(20)} - {6}:
+        alone = hf.qr(a[i], pivoting=True, context=context)
+        np.testing.assert_array_equal(order[i], alone.P)
+        sizes = abs(wide(alone.R)).max(0) + limits.tiny
+        assert_close(wide(r[i]) / sizes, wide(alone.R) / sizes, dtype, n=16)
+        assert_orthonormal(q[i])
 
 
 @pytest.mark.parametrize("subset", [None, (0, 0), (1, 3)])

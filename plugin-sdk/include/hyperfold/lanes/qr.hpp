@@ -31,6 +31,49 @@ void qr_factor(const Matrix<P>& a, P* tau) {
   }
 }
 
+/// Like qr_factor, but each step takes the longest of the remaining columns. `order` gets each
+/// column's original position. A lane fails if a step's longest column is zero or out of range.
+template <AnyPack P>
+Mask<P> qr_factor_with_pivoting(const Matrix<P>& a, P* tau, Mask<P>* order) {
+  using R = RealOf<P>;
+  const auto number = [](Index j) { return filled<Mask<P>>(static_cast<Bits<R>>(j)); };
+  Mask<P> trusted = ~Mask<P>{};
+  for (Index j = 0; j < a.columns; ++j) {
+    order[j] = number(j);
+  }
+  for (Index k = 0; k < std::min(a.rows, a.columns); ++k) {
+    // Updated lengths would lose their digits just where the rank is decided.
+    Simd<P> longest{};
+    Mask<P> best = number(k);
+    for (Index j = k; j < a.columns; ++j) {
+      Simd<P> squares{};
+      for (Index i = k; i < a.rows; ++i) {
+        squares += squared_size(a(i, j));
+      }
+      trusted &= squares < huge<R>;
+      best = select(squares > longest, number(j), best);
+      longest = larger(squares, longest);
+    }
+    trusted &= longest > tiny<R> / epsilon<R>;
+    for (Index j = k + 1; j < a.columns; ++j) {
+      const Mask<P> moves = best == number(j);
+      if (!any_lane(moves)) {
+        continue;
+      }
+      for (Index i = 0; i < a.rows; ++i) {
+        const P old = a(i, k);
+        a(i, k) = choose(moves, a(i, j), old);
+        a(i, j) = choose(moves, old, a(i, j));
+      }
+      const Mask<P> change = (order[k] ^ order[j]) & moves;
+      order[k] ^= change;
+      order[j] ^= change;
+    }
+    tau[k] = detail::reduce_first_column(a.from(k, k));
+  }
+  return ~trusted;
+}
+
 /// Writes the leading columns of Q to `q`, which needs at least one column for each reflector.
 template <AnyPack P>
 void form_q(const Matrix<P>& a, const P* tau, const Matrix<P>& q) {
