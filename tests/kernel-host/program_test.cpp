@@ -59,6 +59,42 @@ TEST_CASE("a scan stacks its outputs in the order of its inputs") {
   CHECK(found == std::vector<float>{7, 6, 4});
 }
 
+TEST_CASE("a program prepares each of its calls once, and releases their state with itself") {
+  static int made = 0;
+  static int released = 0;
+  struct Shift {
+    struct State {
+      explicit State(const sdk::Call& call) : step(call.real(0)) { ++made; }
+      State(const State&) = delete;
+      State& operator=(const State&) = delete;
+      ~State() { ++released; }
+      double step;
+    };
+    static void run(const sdk::Call& call, const double& x, double& out) {
+      out = x + call.state<State>().step;
+    }
+  };
+  sdk::Registry registry = linked_plugin();
+  registry.add_contract({.operation = "test.shift",
+                         .operands = {sdk::input("x", HF_SCALAR), sdk::output("out", HF_SCALAR)},
+                         .attributes = {sdk::real_attribute("step", 0)}});
+  registry.add_kernel<Shift>("test.shift", {"a sum"});
+  const Context context = context_with(registry, {.cpu_threads = 1});
+  {
+    ProgramBuilder b(context);
+    const Values once = b.call("test.shift", {b.input("x", DType::Float64, {})}, {{"step", 1.0}});
+    const Values twice = b.call("test.shift", once, {{"step", 10.0}});
+    const Program program = std::move(b).build(twice);
+    std::vector<double> x(5000, 100);
+    std::vector<double> found(x.size());
+    context.execute(program, {Tensor(x.data(), {5000})}, {Tensor(found.data(), {5000})});
+    CHECK(std::ranges::count(found, 111) == 5000);
+    CHECK(made == 2);
+    CHECK(released == 0);
+  }
+  CHECK(released == 2);
+}
+
 TEST_CASE("a malformed encoding is refused") {
   namespace program = sdk::program;
   const Context context;

@@ -11,6 +11,7 @@
 
 namespace hyperfold::detail {
 
+class KeptStates;
 struct OperationEntry;
 struct Plugin;
 
@@ -61,6 +62,8 @@ struct Contract {
   std::vector<hf_requirement> requirements;
   /// For a program: the operations that its steps call.
   std::vector<const OperationEntry*> program_operations;
+  /// For a program, where those calls keep their prepared state.
+  KeptStates* kept_states = nullptr;
   bool implied = false;
   bool can_fail = false;
   bool reads_outputs = false;

@@ -108,6 +108,7 @@ class Dispatch {
 
   // planning.cpp
   Choices::Key choice_key() const;
+  Choices::Key with_extents_and_attributes(std::initializer_list<Index> start) const;
 
   // device_calls.cpp
   int device_of_call() const;
@@ -139,6 +140,8 @@ class Dispatch {
   Schedule schedule() const;
   /// Returns the kernel's state, which the caller must release.
   void* prepare();
+  /// For a call on the host inside a program; otherwise null.
+  const Choices::Held* state_kept_by_program();
   void run_traced();
   void run_schedule();
   void run_stretch(const Views& views, const BatchFold::Run& run, Index threads,

@@ -3,6 +3,7 @@
 #include "dispatch/adaptation.hpp"
 #include "dispatch/conversion.hpp"
 #include "dispatch/dispatch.hpp"
+#include "dispatch/kept_states.hpp"
 #include "message.hpp"
 #include "platform/float_mode.hpp"
 
@@ -145,13 +146,26 @@ void* Dispatch::prepare() {
   return state;
 }
 
+const Choices::Held* Dispatch::state_kept_by_program() {
+  for (const Scope* scope = scope_.parent; scope != nullptr && call_.device == no_device;
+       scope = scope->parent) {
+    if (scope->kernel != nullptr && scope->kernel->contract->kept_states != nullptr) {
+      return scope->kernel->contract->kept_states->find_or_add(
+          call_.kernel, with_extents_and_attributes({}), [&] { return prepare(); });
+    }
+  }
+  return nullptr;
+}
+
 [[gnu::noinline]] void Dispatch::run_schedule() {
   if (call_.fold.total() == 0) {
     return;
   }
-  const bool owns_state = !call_.prepared && call_.kernel->declared.prepare != nullptr;
-  if (owns_state) {
-    call_.state = prepare();
+  bool owns_state = false;
+  if (!call_.prepared && call_.kernel->declared.prepare != nullptr) {
+    const Choices::Held* const kept = state_kept_by_program();
+    call_.state = kept != nullptr ? kept->state : prepare();
+    owns_state = kept == nullptr;
   }
   const AtExit release{[&] {
     if (owns_state) {

@@ -180,10 +180,15 @@ PlanOperands Dispatch::declare(std::span<const Tensor> outputs) {
 
 Choices::Key Dispatch::choice_key() const {
   const Kernel* caller = scope_.parent == nullptr ? nullptr : scope_.parent->kernel;
+  return with_extents_and_attributes({static_cast<Index>(operation_.serial),
+                                      reinterpret_cast<std::intptr_t>(caller), shape().principal(),
+                                      call_.compute_dtype, call_.device});
+}
+
+Choices::Key Dispatch::with_extents_and_attributes(std::initializer_list<Index> start) const {
   Choices::Key key;
   key.reserve(32);
-  key.assign({static_cast<Index>(operation_.serial), reinterpret_cast<std::intptr_t>(caller),
-              shape().principal(), call_.compute_dtype, call_.device});
+  key.assign(start);
   for (const hf_view& view : call_.views) {
     key.insert(key.end(), view.extents, view.extents + view.rank);
   }

@@ -5,6 +5,7 @@
 #include <hyperfold/sdk/program_encoding.hpp>
 
 #include "dispatch/dispatch.hpp"
+#include "dispatch/kept_states.hpp"
 #include "dispatch/planning.hpp"
 #include "message.hpp"
 #include "platform/float_mode.hpp"
@@ -109,6 +110,7 @@ struct ProgramState {
   std::deque<ProgramKernel> offered;
   std::deque<Kernel> kernels;
   OperationEntry entry;
+  KeptStates kept_states;
 
  private:
   Contract& make_contract(const program::Program& decoded, bool can_fail, const Plugin& owner);
@@ -227,6 +229,7 @@ ProgramState::ProgramState(Context its_context, std::span<const Index> words)
   }
   Contract& made = make_contract(decoded, can_fail, **owner);
   made.program_operations = std::move(called);
+  made.kept_states = &kept_states;
 
   std::vector<hf_format> formats;
   formats.reserve(operands.size());

@@ -456,8 +456,9 @@ typedef struct hf_kernel {
    * reuse the answer for a call that differs only in its addresses. */
   hf_status (*assess)(const hf_call* call, hf_assessment* assessment);
   /* Optional, as a pair. `prepare` builds state from dtypes, core extents and attributes alone. A
-   * plan calls it once, and any other call each time. `run` may read the state from many threads
-   * but not change it; `release` is called once, on any thread, after the last `run`. */
+   * plan or a program keeps it, and any other call makes it anew. `run` may read the state from
+   * many threads but not change it; `release` is called once, on any thread, after the last `run`.
+   */
   hf_status (*prepare)(const hf_call* call, void** state);
   void (*release)(void* instance, void* state);
   void* data;
