@@ -9,7 +9,7 @@ import pytest
 import hyperfold as hf
 import sample_plugin
 from hyperfold.clifford import make_algebra
-from plans.test_plans import CASES, operands_for
+from plans.cases import CASES, operands_for
 
 EPSILON = float(np.finfo(np.float32).eps)
 # Its determinant is 1, and in float32 it is singular.

@@ -103,6 +103,11 @@ def is_array(value: object) -> bool:
     return hasattr(type(value), "__dlpack__")
 
 
+def is_foreign_array(value: object) -> bool:
+    """Whether it exports DLPack, and is not NumPy's. From NumPy 2.6, scalars export it too."""
+    return hasattr(value, "__dlpack__") and not isinstance(value, _NUMPY_TYPES)
+
+
 def _type_name(value: object) -> str:
     return f"{type(value).__module__}.{type(value).__qualname__}".removeprefix("builtins.")
 
@@ -154,7 +159,7 @@ def borrow_array(
     refuse_quantity(where, name, value)
     refuse_masked_or_sparse(where, name, value)
     labels = None if isinstance(value, _NUMPY_TYPES) else labels_of(value)
-    if labels is None and hasattr(value, "__dlpack__") and not isinstance(value, np.ndarray):
+    if labels is None and is_foreign_array(value):
         return _checked_export(where, name, borrow_dlpack(where, value, context), dtypes, may_copy)
     array = _as_array(where, value)
     if array.dtype.kind in "OSU" and not isinstance(value, np.ndarray):

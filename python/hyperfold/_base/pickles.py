@@ -95,7 +95,7 @@ class _Array:
 
     def __reduce_ex__(self, protocol: SupportsIndex) -> Reduced:
         array = np.asarray(self.value)
-        name, order = name_of(array.dtype), "F" if np.isfortran(array) else "C"
+        name, order = name_of(array.dtype), "F" if array.flags.fnc else "C"
         in_order = array.T if order == "F" else array
         raw = np.ascontiguousarray(in_order, _little_endian(name)).reshape(-1).view(np.uint8)
         return stored(

@@ -6,11 +6,9 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
-import numpy as np
-
 from hyperfold._arrays.frameworks import TORCH, borrow_dlpack, framework_of
 from hyperfold._arrays.literals import SEQUENCES, is_number
-from hyperfold._arrays.operands import ANY_DTYPE, borrow, borrow_output
+from hyperfold._arrays.operands import ANY_DTYPE, borrow, borrow_output, is_foreign_array
 from hyperfold._arrays.structured import EigenOperand, LUOperand
 from hyperfold._base import _core
 from hyperfold._base._core import View
@@ -147,6 +145,6 @@ def _views(
 
 def _borrow_output(label: str, name: str, value: Any, context: _core.Context) -> View:
     framework = framework_of(value)
-    if framework is None and hasattr(value, "__dlpack__") and not isinstance(value, np.ndarray):
+    if framework is None and is_foreign_array(value):
         return borrow_dlpack(f"{label}: {name}", value, context)
     return borrow_output(label, name, value, framework, context)

@@ -39,7 +39,8 @@ KEPT_FOR_EVER = {
 @pytest.fixture(autouse=True)
 def _errors_pickle_in_their_own_way(monkeypatch):
     """Importing Dask's scheduler, as other tests do, hands every exception class to tblib."""
-    monkeypatch.delitem(copyreg.dispatch_table, hf.LinAlgError, raising=False)
+    for error in hf.LinAlgError, hf.BackendError:
+        monkeypatch.delitem(copyreg.dispatch_table, error, raising=False)
 
 
 class Audit(pickle.Unpickler):
