@@ -162,7 +162,8 @@ def test_plans_and_tasks_give_what_the_function_does(check):
         ]
     # Tiles are shorter stacks, which other kernels may serve.
     for array, wanted in zip(arrays[check.unique], parts_of(expected)[check.unique], strict=True):
-        np.testing.assert_allclose(array, wanted, atol=1e-12, strict=True)
+        assert (array.dtype, array.shape) == (wanted.dtype, wanted.shape)
+        np.testing.assert_allclose(array, wanted, atol=1e-12)
     for found, wanted in check.identities(*operands, *arrays):
         np.testing.assert_allclose(found, np.broadcast_to(wanted, np.shape(found)), atol=1e-12)
 
@@ -201,7 +202,7 @@ def test_apply_broadcasts_stacks_and_takes_lists_as_options():
     with tasks.Runtime() as runtime:
         left, right = runtime.from_array(a, (2, 1, 3, 3)), runtime.from_array(b, (2, 4, 1))
         np.testing.assert_allclose(
-            tasks.apply(hf.solve, left, right).to_array(), np.linalg.solve(a, b)
+            tasks.apply(hf.solve, left, right).to_array(), np.linalg.inv(a) @ b
         )
         traced = tasks.apply(hf.partial_trace, left, (2, 2), keep=0).to_array()
     np.testing.assert_allclose(traced, np.einsum("...ikjk", a.reshape(5, 1, 2, 2, 2, 2)))

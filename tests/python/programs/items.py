@@ -1,5 +1,7 @@
 """The meaning of a fused function: what the plain one returns for each item."""
 
+import contextlib
+
 import numpy as np
 
 import hyperfold as hf
@@ -13,6 +15,16 @@ def leaves(nest):
     return [] if nest is None else [np.asarray(nest)]
 
 
+@contextlib.contextmanager
+def promotion_of_numpy_2():
+    switch = np._set_promotion_state if np.__version__ < "2" else lambda _: None
+    switch("weak")
+    try:
+        yield
+    finally:
+        switch("legacy")
+
+
 def item_by_item(function, ranks, operands):
     arrays = list(map(np.asarray, operands))
     stack = np.broadcast_shapes(
@@ -22,7 +34,7 @@ def item_by_item(function, ranks, operands):
         np.broadcast_to(a, stack + a.shape[a.ndim - r :])
         for a, r in zip(arrays, ranks, strict=True)
     ]
-    with np.errstate(all="ignore"):
+    with np.errstate(all="ignore"), promotion_of_numpy_2():
         items = [leaves(function(*(a[i].copy() for a in whole))) for i in np.ndindex(stack)]
     return [np.reshape(parts, stack + parts[0].shape) for parts in zip(*items, strict=True)]
 

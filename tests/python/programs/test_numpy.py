@@ -36,7 +36,7 @@ np.linalg.lstsq(a, x, rcond=None)[0], abs(np.linalg.qr(a)[1])
 np.linalg.cond(a), np.linalg.matrix_rank(a)
 np.exp(x), np.log(a[0, 0]), np.sin(x), np.cos(x), np.tanh(x), np.sinh(x), np.cosh(x), np.tan(x / 4)
 abs(a), np.sqrt(a[0, 0]), a[0, 0]**1.5, np.angle(x)
-np.where(x.real > 0, a, 0), x == x[0], np.isnan(x)
+np.where(x.real > 0, a, b), x == x[0], np.isnan(x)
 """.strip().splitlines()
 REAL = """
 np.array([[x[0], -x[1]], [x[1], x[0]]]) @ a[:2], np.asarray(x) * 2, np.exp(np.array([x[0], x[1]]))
@@ -65,6 +65,12 @@ def test_for_reals(runner, dtype, line):
     check(eval(f"lambda a, b, x: ({line})"), (2, 2, 1), *operands(dtype), context=runner)
 
 
+def test_a_python_number_in_where_keeps_the_precision(runner, dtype):
+    x = random((19, 3), dtype)
+    found = hf.fuse(lambda x: np.where(x.real > 0, x, 0), ranks=1)(x, context=runner)
+    assert_agree(found, [x * (x.real > 0)], roundings=0)
+
+
 UNARY = """absolute floor ceil rint trunc sign sqrt cbrt exp exp2 expm1 log log1p log2 log10 sin
 cos tan arcsin arccos arctan sinh cosh tanh arcsinh arccosh arctanh isnan isinf isfinite signbit
 negative"""
@@ -80,7 +86,9 @@ def test_each_value_of_a_ufunc(runner, dtype, name):
     given = (x,) if ufunc.nin == 1 else (x[:, None], x)
     found = hf.fuse(ufunc, ranks=[0] * ufunc.nin)(*given, context=runner)
     with np.errstate(all="ignore"):
-        np.testing.assert_allclose(found, ufunc(*given), rtol=8 * np.finfo(dtype).eps, strict=True)
+        expected = ufunc(*given)
+    assert (found.dtype, found.shape) == (expected.dtype, expected.shape)
+    np.testing.assert_allclose(found, expected, rtol=8 * np.finfo(dtype).eps)
 
 
 def test_hyperfolds_own_functions_and_factors(runner, dtype):
