@@ -409,8 +409,8 @@ class PythonCall {
   [[gnu::noinline]] py::object allocate_like(const Tensor& model, const Dispatch& dispatch) {
     std::vector<Index> order(dispatch.outputs()[0].shape.size());
     std::iota(order.begin(), order.end(), 0);
-    std::ranges::stable_sort(order, std::greater(),
-                             [&](Index axis) { return std::abs(model.strides[axis]); });
+    std::ranges::sort(order, {},
+                      [&](Index axis) { return std::pair(-std::abs(model.strides[axis]), axis); });
     const py::object packed = allocate_output(dispatch, 0, order);
     Tensor& tensor = outputs_[0];
     const Shape strides = tensor.strides;

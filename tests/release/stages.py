@@ -130,7 +130,7 @@ def _light_tests() -> list[Word]:
     return [
         *(f"--ignore={path}" for path in left_out),
         "-k",
-        "not (cluster or cpu-scalar or cpu-flame)",
+        "not (cluster or cpu-scalar or cpu-flame or avx512)",
     ]
 
 
