@@ -31,7 +31,7 @@ def draw(run: Run, path: Path) -> None:
     axes.axvline(1, color="black", linewidth=0.8)
     axes.set_xscale("log")
     low, high = axes.get_xlim()
-    ticks = [tick for tick in (0.2, 0.5, 1, 2, 5, 10, 20, 50, 100, 500) if low <= tick <= high]
+    ticks = [tick for tick in (0.1, 0.3, 1, 2, 5, 10, 30, 100, 500) if low <= tick <= high]
     axes.set_xticks(ticks, [f"{tick}×" for tick in ticks])
     axes.xaxis.set_minor_locator(NullLocator())
     labels = [f"{group['title']}: {figure(mean_ratio(group))}×" for group in groups]
