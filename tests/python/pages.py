@@ -119,7 +119,7 @@ def _run(command, folder, **variables):
         env=shell_environment(**variables),
         capture_output=True,
         encoding="utf-8",
-        timeout=300,
+        timeout=900,  # One page builds the whole library.
         check=False,
     )
     assert result.returncode == 0, result.stdout + result.stderr

@@ -4,7 +4,7 @@ import dataclasses
 import importlib.util
 import os
 import runpy
-import site
+import sys
 import venv
 from pathlib import Path
 
@@ -43,9 +43,8 @@ def test_pkg_config(tmp_path):
 def test_the_new_operation_installs_with_pip_and_has_a_gradient(tmp_path):
     venv.create(tmp_path / "environment", symlinks=True)
     (own,) = tmp_path.glob("environment/lib/*/site-packages")
-    (own / "tests.pth").write_text(
-        "\n".join([str(Path(hf.__file__).parents[1]), *site.getsitepackages()])
-    )
+    installed = [folder for folder in sys.path if folder.endswith("-packages")]
+    (own / "tests.pth").write_text("\n".join([str(Path(hf.__file__).parents[1]), *installed]))
     project = tmp_path / "project"
     project.mkdir()
     write_files("docs/new-operation.md", project)
