@@ -4,13 +4,13 @@ differentiating, transforming or compiling, and JAX's arrays."""
 from __future__ import annotations
 
 import functools
-import importlib
 import sys
 from collections.abc import Callable, Iterable, Sequence
 from typing import Any, NamedTuple
 
 from hyperfold._arrays.frameworks import Framework, has_tangent
 from hyperfold._base._core import Context, View
+from hyperfold._base.imports import load
 
 
 class Request(NamedTuple):
@@ -45,7 +45,7 @@ class Deferring(Framework):
 @functools.cache
 def _reader(module: str) -> Any:
     """It is in a higher layer, and imports its framework, so it waits for one of those arrays."""
-    return importlib.import_module(module).READER
+    return load(module).READER
 
 
 def is_compiling(torch: Any, tensors: Iterable[Any]) -> bool:
@@ -78,14 +78,14 @@ def tracker_of(operands: Iterable[Any]) -> Any:
     tensor, array = getattr(torch, "Tensor", ()), getattr(jax, "Array", ())
     for x in operands:
         if isinstance(x, tensor):
-            found = found or (_reader("hyperfold.torch._reader") if is_tracked(torch, x) else None)
+            found = found or (_reader("torch._reader") if is_tracked(torch, x) else None)
         elif type(x) is View:
             if x.traced is not None:
                 return None if hasattr(x.traced, "_framework") else x.framework
         elif hasattr(type(x), "_framework"):
             return None
         elif jax is not None and isinstance(x, array) and _is_on_host(jax, x):
-            found = found or _reader("hyperfold._jax")
+            found = found or _reader("_jax")
     return found
 
 
@@ -99,7 +99,7 @@ def for_dynamo(function: Any, stand_in: Callable[..., Any]) -> None:
 
 
 def _load_compiler() -> bool:
-    return bool(importlib.import_module("hyperfold.torch._compiler"))
+    return bool(load("torch._compiler"))
 
 
 # What `torch.compiler.assume_constant_result` does: the function is run, and not traced.

@@ -6,7 +6,6 @@ The name `_restore`, each kind and each released version must stay readable in e
 from __future__ import annotations
 
 import dataclasses
-import importlib
 import operator
 import pickle
 from collections.abc import Callable
@@ -15,6 +14,7 @@ from typing import Any, NamedTuple, SupportsIndex, TypeAlias
 import numpy as np
 
 from hyperfold._base.dtypes import FLOATING, name_of, numpy_dtype
+from hyperfold._base.imports import load
 from hyperfold._base.public import public
 
 State: TypeAlias = dict[str, Any]
@@ -69,7 +69,7 @@ def _restore(kind: str, version: int, state: State) -> Any:
     state = _mapped(lambda item: item.value if type(item) is _Array else item, state)
     for earlier in range(version, known.version):
         state = MIGRATIONS[kind, earlier](state)
-    return getattr(importlib.import_module(f"hyperfold.{known.module}"), known.reader)(state)
+    return getattr(load(known.module), known.reader)(state)
 
 
 def _mapped(function: Callable[[Any], Any], value: Any) -> Any:

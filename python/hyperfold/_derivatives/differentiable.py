@@ -6,7 +6,7 @@ from collections.abc import Callable, Sequence
 from itertools import compress
 from typing import Any, NamedTuple
 
-import hyperfold._derivatives.rules  # noqa: F401
+import hyperfold._derivatives.rules.every  # noqa: F401
 from hyperfold._arrays.operands import ANY_DTYPE, borrow
 from hyperfold._base import _core
 from hyperfold._base.caching import cached_property

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-import hyperfold._derivatives.rules  # noqa: F401
+import hyperfold._derivatives.rules.every  # noqa: F401
 from hyperfold._arrays.tracking import call_for_dynamo, for_dynamo
 from hyperfold._base.arguments import integers, is_list
 from hyperfold._base.public import public
