@@ -177,7 +177,7 @@ def x86_models() -> Iterator[str]:
             "qemu-x86_64", "-cpu", model, python, PROBE, variables={"BLIS_ARCH_DEBUG": "1"}
         )
         facts = _facts(output)
-        tuned = ["clifford-avx2", "cpu-simd-avx2"] if has_avx2 else []
+        tuned = ["clifford-avx2", "cpu-fused-avx2", "cpu-simd-avx2"] if has_avx2 else []
         libraries = [f"libhyperfold-{name}.so" for name in tuned]
         found = {
             "tuned": sorted(set(facts["loaded"]) ^ PORTABLE_PLUGINS),
@@ -189,7 +189,7 @@ def x86_models() -> Iterator[str]:
         expected = {
             "tuned": tuned,
             "opened": libraries,
-            "bare": libraries[1:],
+            "bare": libraries[-1:],
             "matmul": "cpu-simd-avx2" if has_avx2 else "cpu-flame",
             "blis": [kernels],
         }
