@@ -47,7 +47,7 @@ AVX512_PLUGINS = "cpu-simd-avx512", "cpu-fused-avx512", "clifford-avx512"
 # A vector holds 4, 8 or 16 numbers, and a tile is 3 or 6 rows of 4 vectors. Each group goes to an
 # emulator of its own, and its third size gets a stack that is long enough for the lanes.
 AVX512_SIZES = ("15", "17", "7", "9"), ("33", "65", "5")
-AVX512_MINUTES = 19
+AVX512_MINUTES = 45
 
 
 def _conformance(plugin: str, *python: Word, sizes: tuple[str, ...] = ()) -> str:
@@ -224,8 +224,10 @@ def _emulated_conformance() -> Iterator[str]:
 
     def guest(number: int) -> list[str]:
         check = "/usr/bin/python3 -m hyperfold check"
-        script = f"{check} {AVX512_PLUGINS[0]} --sizes {' '.join(AVX512_SIZES[number])}"
-        script += f" && {check} {AVX512_PLUGINS[1]}" * (number == 0)
+        simd, fused, clifford = AVX512_PLUGINS
+        sizes = " ".join(AVX512_SIZES[number])
+        script = f"{check} {simd} --sizes {sizes} && {check} {fused} --sizes {sizes}"
+        script += f" && {check} {clifford}" * (number == 0)
         command = ["/bin/busybox", "sh", "-c", script]
         output = emulator.run_in(root, command, f"avx512-{number}", AVX512_MINUTES)
         return re.findall(r"^\S+: \d+ checks, .*$", output, re.MULTILINE)
